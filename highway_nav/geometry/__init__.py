@@ -1,0 +1,1 @@
+"""Polylines, the segment grid, rays and boxes. Knows nothing of roads."""

@@ -1,0 +1,99 @@
+"""Every numba flag and the kernel cache, in one place.
+
+`kernel`  is called from Python and may allocate.
+`hot`     is called from Python and may not allocate, which frees it from reference counting.
+`helper`  is called from kernels only and may not allocate.
+`inline`  is a `helper` small enough to be pasted into its callers.
+"""
+
+import contextlib
+import hashlib
+import multiprocessing
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent
+_IMPORT = re.compile(rb"^from highway_nav\.([\w.]+) import", re.MULTILINE)
+
+
+@cache
+def _read(path: Path) -> tuple[bytes, list[Path]]:
+    """A source file's digest, and the package's files that it imports."""
+    source = path.read_bytes()
+    imported: list[Path] = []
+    for module in _IMPORT.findall(source):
+        target = _ROOT.joinpath(*module.decode().split("."))
+        imported += target.rglob("*.py") if target.is_dir() else [target.with_suffix(".py")]
+    return hashlib.sha256(source).digest(), imported
+
+
+@cache
+def source_hash(path: Path) -> str:
+    """Changes when the file does, or any file of the package that it imports, however indirectly."""
+    files, pending = set(), [path]
+    while pending:
+        if (file := pending.pop()) not in files:
+            files.add(file)
+            pending += _read(file)[1]
+    flags = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()  # type: ignore[attr-defined]
+    return hashlib.sha256(flags + b"".join(_read(file)[0] for file in sorted(files))).hexdigest()[:16]
+
+
+@cache
+def _announce() -> None:
+    if multiprocessing.parent_process() is None:
+        print("highway-nav: compiling kernels; later runs load them from a cache.", file=sys.stderr)
+
+
+class _NamedBySource(CompileResultCacheImpl):
+    """numba's own key misses a change to a callee in another file."""
+
+    def __init__(self, function: Any) -> None:
+        self._hash = source_hash(Path(function.__code__.co_filename))
+        super().__init__(function)
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return f"{super().get_filename_base(fullname, abiflags)}.{self._hash}"
+
+
+class _Cache(FunctionCache):
+    _impl_class = _NamedBySource
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        loaded = super().load_overload(sig, target_context)
+        if loaded is None:
+            _announce()
+        return loaded
+
+
+def _decorator(cached: bool, **flags: Any) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        dispatcher: Any = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **flags)(function)
+        if cached:
+            with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
+                dispatcher._cache = _Cache(function)
+        if flags.get("no_cpython_wrapper"):  # Python would otherwise jump to the missing wrapper.
+            dispatcher._insert = lambda *_: None
+            dispatcher._compile_for_args = _refuse_python_call
+        return dispatcher
+
+    return decorate
+
+
+def _refuse_python_call(*_: Any) -> None:
+    raise TypeError("a helper is called from kernels only")
+
+
+kernel = _decorator(cached=True, nogil=True, _nrt=True)
+hot = _decorator(cached=True, nogil=True, _nrt=False)
+helper = _decorator(cached=False, _nrt=False, no_cpython_wrapper=True)
+inline = _decorator(cached=False, _nrt=False, no_cpython_wrapper=True, forceinline=True)

@@ -1,0 +1,1 @@
+"""`RoadMap` and every source of one."""

@@ -1,0 +1,309 @@
+"""`RoadMap`: the immutable form in which every source of roads ends."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from highway_nav import checks, storage
+from highway_nav.bundle import record
+
+if TYPE_CHECKING:
+    from highway_env.road.road import RoadNetwork
+
+FORMAT_VERSION = 1
+LINK_GAP = 0.01
+"""[m] Eq. 2: where a source declares no links, lanes join if one ends this close to the other's start."""
+MAX_LANE_METRES = 2e8
+
+
+class Line(IntEnum):
+    """A painted line. Left and right are as seen along the line's own direction."""
+
+    BROKEN = 0
+    SOLID = 1
+    CROSSABLE_FROM_LEFT = 2
+    CROSSABLE_FROM_RIGHT = 3
+    CENTRE = 4  # A solid line between opposing lanes.
+
+
+class Light(IntEnum):
+    OFF = 0
+    GREEN = 1
+    YELLOW = 2
+    RED = 3
+
+
+# The fields of `MapLane`, as one row. A lane's points follow those of the lane before it.
+LANE = record(
+    speed_limit="f8",
+    width="f8",
+    point_count="i4",
+    road="i4",
+    junction="i4",
+    priority="i4",
+    signal="i4",
+    connector="?",
+    forbidden="?",
+)
+# `signal` shows `light` until `until` seconds into its cycle, which repeats after its last phase.
+PHASE = record(until="f8", signal="i4", light="i4")
+
+
+@dataclass(frozen=True, eq=False)
+class MapLane:
+    """A directed lane."""
+
+    id: str
+    points: NDArray[np.float64]  # (n, 2) centreline, in driving order
+    speed_limit: float = 13.9  # [m/s]
+    successors: Sequence[int] = ()  # positions in `RoadMap.lanes`
+    width: float = 3.5  # [m]
+    heights: NDArray[np.float64] | None = None  # (n,) [m]; None is level ground
+    road: int = -1  # shared by lanes that run side by side one way, listed from left to right; -1 if alone
+    junction: int = -1  # position in `RoadMap.junctions`
+    connector: bool = False  # in a junction, turning circle or other link, where no lane changes happen
+    forbidden: bool = False  # may be entered from its start, but not by a lane change
+    priority: int = 0  # where lanes cross or merge, the higher goes first
+    signal: int = -1  # the signal that guards the lane's start
+
+
+@dataclass(frozen=True, eq=False)
+class Junction:
+    position: NDArray[np.float64]  # (2,)
+    lanes: tuple[int, ...]  # its connectors
+
+
+_LANE_ATTRIBUTES = [name for name in LANE.names or () if name != "point_count"]
+_FACTS = ("left_hand", "two_way", "origin", "flipped")
+
+
+def _none(*shape: int, dtype: Any = np.float64) -> Any:
+    return field(default_factory=lambda: np.zeros((0, *shape), dtype))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RoadMap:
+    """Directed lanes with their markings, curbs and signals, in metres, with y down.
+
+    `lanes`, `junctions` and `curbs` are the friendly face; the other arrays are what kernels read.
+    """
+
+    lane_table: NDArray[np.void]  # (L,) LANE
+    points: NDArray[np.float64]  # (P, 3) x, y and height of every lane's centreline
+    links: NDArray[np.int32] = _none(2, dtype=np.int32)  # (K, 2) lane -> successor
+    lane_ids: NDArray[np.str_] = _none(dtype=np.str_)  # (L,), or empty where ids are positions
+    curbs: NDArray[np.float64] = _none(2, 2)  # (m, 2, 2)
+    curb_heights: NDArray[np.float64] = _none()  # (m,), or empty for level ground
+    lines: NDArray[np.float64] = _none(2, 2)  # (n, 2, 2) painted lines, each polyline's pieces in order
+    line_kinds: NDArray[np.int8] = _none(dtype=np.int8)  # (n,) Line
+    line_heights: NDArray[np.float64] = _none()  # (n,), or empty for level ground
+    phases: NDArray[np.void] = _none(dtype=PHASE)  # sorted by signal, then time
+    left_hand: bool = False
+    two_way: bool = False  # open corridors: every lane may be driven both ways, and lanes join end to end
+    origin: tuple[float, float] = (0.0, 0.0)  # our (0, 0) in the source file's coordinates
+    flipped: bool = False  # the source's y points up
+
+    def __post_init__(self) -> None:
+        curbs = checks.finite_array("curbs", self.curbs, (-1, 2, 2))
+        lines = checks.finite_array("lines", self.lines, (-1, 2, 2))
+        arrays = {
+            "lane_table": _packed(self.lane_table, LANE),
+            "points": checks.finite_array("lane points", self.points, (-1, 3)),
+            "links": _sorted_pairs(self.links),
+            "lane_ids": np.asarray(self.lane_ids, np.str_),
+            "curbs": curbs,
+            "curb_heights": _heights("curb_heights", self.curb_heights, len(curbs)),
+            "lines": lines,
+            "line_kinds": np.asarray(self.line_kinds, np.int8),
+            "line_heights": _heights("line_heights", self.line_heights, len(lines)),
+            "phases": _packed(self.phases, PHASE),
+        }
+        for name, values in arrays.items():
+            owned = values.copy() if values.dtype.names is None else values
+            owned.flags.writeable = False
+            object.__setattr__(self, name, owned)
+        object.__setattr__(self, "origin", tuple(checks.finite_array("origin", self.origin, (2,)).tolist()))
+        self._validate()
+
+    def _validate(self) -> None:
+        lanes, phases = self.lane_table, self.phases
+        signals = np.unique(phases["signal"])
+        same_signal = np.diff(phases["signal"]) == 0
+        rules = {
+            "has no lanes": len(lanes) > 0,
+            "has a lane of fewer than two points": (lanes["point_count"] >= 2).all(),
+            "has lanes that do not match its points": lanes["point_count"].sum() == len(self.points),
+            "has ids that do not match its lanes": self.lane_ids.shape in ((0,), lanes.shape),
+            "has a speed limit outside 0.1 to 200 m/s": _within(lanes["speed_limit"], 0.1, 200),
+            "has a lane width outside 0.1 to 200 m": _within(lanes["width"], 0.1, 200),
+            "links a lane that it lacks": _within(self.links, 0, len(lanes) - 1),
+            "names a junction that it lacks": _within(lanes["junction"], -1, len(lanes) - 1),
+            "names a signal that it lacks": _within(lanes["signal"], -1, len(signals) - 1),
+            "has unknown or missing line kinds": self.line_kinds.shape == (len(self.lines),)
+            and _within(self.line_kinds, 0, max(Line)),
+            "has invalid signal phases": np.array_equal(signals, np.arange(len(signals)))
+            and (np.diff(phases["signal"]) >= 0).all()
+            and (np.diff(phases["until"])[same_signal] > 0).all()
+            and _within(phases["until"], 1e-3, 1e9)
+            and _within(phases["light"], 0, max(Light)),
+        }
+        for fault, holds in rules.items():
+            if not holds:
+                raise ValueError(f"the map {fault}")
+        if self.lane_lengths.min() < 1e-6:
+            raise ValueError(f"lane {self.lanes[int(self.lane_lengths.argmin())].id!r} has no length")
+        if self.lane_lengths.sum() > MAX_LANE_METRES:
+            raise ValueError(f"the map has more than {MAX_LANE_METRES / 1000:,.0f} km of lanes")
+
+    @classmethod
+    def from_lanes(cls, lanes: Sequence[MapLane], link_by_position: bool = False, **rest: Any) -> RoadMap:
+        """A map of `lanes`; `rest` are the other fields. `link_by_position` joins lanes by Eq. 2."""
+        table = np.zeros(len(lanes), LANE)
+        for name in _LANE_ATTRIBUTES:
+            table[name] = [getattr(lane, name) for lane in lanes]
+        table["point_count"] = [len(lane.points) for lane in lanes]
+        points = np.zeros((table["point_count"].sum(), 3))
+        for lane, end in zip(lanes, np.cumsum(table["point_count"]).tolist(), strict=True):
+            rows = points[end - len(lane.points) : end]
+            rows[:, :2], rows[:, 2] = lane.points, 0.0 if lane.heights is None else lane.heights
+        links: Any = [(index, successor) for index, lane in enumerate(lanes) for successor in lane.successors]
+        if link_by_position and len(lanes):
+            links = _touching_lanes(checks.finite_array("lane points", points, (-1, 3)), table["point_count"])
+        return cls(table, points, links, np.array([lane.id for lane in lanes], np.str_), **rest)
+
+    @cached_property
+    def lane_starts(self) -> NDArray[np.int64]:
+        """(L + 1,) Lane i has `points[lane_starts[i]:lane_starts[i + 1]]`."""
+        return np.concatenate([[0], np.cumsum(self.lane_table["point_count"], dtype=np.int64)])
+
+    @cached_property
+    def lane_lengths(self) -> NDArray[np.float64]:
+        steps = np.hypot(*np.diff(self.points[:, :2], axis=0, append=0.0).T)
+        steps[self.lane_starts[1:] - 1] = 0.0
+        return np.add.reduceat(steps, self.lane_starts[:-1])
+
+    @cached_property
+    def lanes(self) -> tuple[MapLane, ...]:
+        count = len(self.lane_table)
+        ids = self.lane_ids.tolist() or [str(index) for index in range(count)]
+        starts, successors = self.lane_starts.tolist(), self.links[:, 1].tolist()
+        first_link = np.searchsorted(self.links[:, 0], np.arange(count + 1)).tolist()
+        return tuple(
+            MapLane(
+                id=ids[index],
+                points=self.points[starts[index] : starts[index + 1], :2],
+                heights=self.points[starts[index] : starts[index + 1], 2],
+                successors=tuple(successors[first_link[index] : first_link[index + 1]]),
+                **dict(zip(_LANE_ATTRIBUTES, row, strict=True)),
+            )
+            for index, row in enumerate(self.lane_table[_LANE_ATTRIBUTES].tolist())
+        )
+
+    @cached_property
+    def junctions(self) -> tuple[Junction, ...]:
+        members: dict[int, list[int]] = {}
+        for lane, junction in enumerate(self.lane_table["junction"].tolist()):
+            members.setdefault(junction, []).append(lane)
+        middles = (self.points[self.lane_starts[:-1], :2] + self.points[self.lane_starts[1:] - 1, :2]) / 2
+        return tuple(
+            Junction(middles[lanes].mean(axis=0), tuple(lanes))
+            for junction, lanes in sorted(members.items())
+            if junction >= 0
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for maps with equal content."""
+        arrays, facts = self.to_arrays()
+        digest = hashlib.sha256(repr((facts, [values.shape for values in arrays.values()])).encode())
+        for values in arrays.values():
+            for column in [values[name] for name in values.dtype.names or ()] or [values]:
+                digest.update(column.tobytes())
+        return digest.hexdigest()
+
+    def from_source(self, xy: ArrayLike) -> NDArray[np.float64]:
+        """The source file's coordinates, (..., 2), as ours."""
+        return (np.asarray(xy, np.float64) - self.origin) * (1, -1 if self.flipped else 1)
+
+    def to_source(self, xy: ArrayLike) -> NDArray[np.float64]:
+        return np.asarray(xy, np.float64) * (1, -1 if self.flipped else 1) + self.origin
+
+    def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The arrays and the JSON facts of a file that holds this map."""
+        arrays = {item.name: getattr(self, item.name) for item in fields(self) if item.name not in _FACTS}
+        return arrays, {name: getattr(self, name) for name in _FACTS}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any]) -> RoadMap:
+        return cls(**{item.name: (facts if item.name in _FACTS else arrays)[item.name] for item in fields(cls)})
+
+    def save(self, path: storage.FilePath) -> None:
+        arrays, facts = self.to_arrays()
+        storage.save(path, "map", FORMAT_VERSION, arrays, **facts)
+
+    @classmethod
+    def load(cls, path: storage.FilePath) -> RoadMap:
+        with storage.opened(path) as arrays:
+            return cls.from_arrays(arrays, storage.header(arrays, {"map": FORMAT_VERSION}))
+
+    @classmethod
+    def from_network(cls, network: RoadNetwork) -> RoadMap:
+        """The lanes of any highway-env network."""
+        from highway_nav.maps.networks import map_from_network  # highway-env is slow to import
+
+        return map_from_network(network)
+
+    def to_network(self) -> RoadNetwork:
+        """Directed highway-env lanes on which stock vehicles can drive."""
+        from highway_nav.maps.networks import network_from_map
+
+        return network_from_map(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> RoadMap:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RoadMap.from_arrays, self.to_arrays()
+
+    def __repr__(self) -> str:
+        return f"RoadMap({len(self.lane_table)} lanes, {self.lane_lengths.sum() / 1000:.1f} km)"
+
+
+def _within(values: NDArray[Any], low: float, high: float) -> bool:
+    return bool(((values >= low) & (values <= high)).all())
+
+
+def _packed(rows: Any, dtype: np.dtype) -> NDArray[np.void]:
+    if getattr(rows, "dtype", dtype).names != dtype.names:
+        raise ValueError(f"expected rows with the fields {dtype.names}")
+    return np.array(rows, dtype).reshape(-1)
+
+
+def _sorted_pairs(pairs: Any) -> NDArray[np.int32]:
+    links = np.asarray(pairs, np.int32).reshape(-1, 2)
+    return links[np.lexsort(links.T[::-1])]
+
+
+def _heights(name: str, heights: Any, count: int) -> NDArray[np.float64]:
+    return checks.finite_array(name, heights, (count,)) if len(heights) else np.zeros(count)
+
+
+def _touching_lanes(points: NDArray[np.float64], counts: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Eq. 2, for whole lanes: pairs that meet end to start without turning back."""
+    from scipy.spatial import KDTree
+
+    last = np.cumsum(counts) - 1
+    first = last - counts + 1
+    xy = points[:, :2]
+    near = KDTree(xy[last]).sparse_distance_matrix(KDTree(xy[first]), LINK_GAP, output_type="ndarray")
+    ends, starts = last[near["i"]], first[near["j"]]
+    onward = ((xy[ends] - xy[ends - 1]) * (xy[starts + 1] - xy[starts])).sum(axis=1) >= 0
+    return np.column_stack([near["i"], near["j"]])[onward]

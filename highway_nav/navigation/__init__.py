@@ -1,0 +1,1 @@
+"""The segment graph, route tables and lookups."""

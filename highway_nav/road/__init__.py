@@ -1,0 +1,1 @@
+"""Lanes and networks for highway-env's own environments."""

@@ -1,0 +1,1 @@
+"""The simulator: kernels over worlds x vehicles."""

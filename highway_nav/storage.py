@@ -1,0 +1,62 @@
+"""The container of every saved format: a versioned .npz, written atomically and read without pickle."""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FilePath = str | os.PathLike[str]
+
+MAX_UNPACKED_BYTES = 4 << 30
+
+
+def save(path: FilePath, kind: str, version: int, arrays: Mapping[str, Any], **facts: Any) -> None:
+    """Write `arrays`, and `facts` as JSON, to exactly `path`. An interruption leaves the old file whole."""
+    target = Path(path)
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {target}: the folder {target.parent} does not exist")
+    header = json.dumps({"format": f"highway-nav/{kind}", "version": version, **facts}).encode()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            np.savez(file, header=np.frombuffer(header, np.uint8), allow_pickle=False, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def opened(path: FilePath) -> Iterator[Mapping[str, np.ndarray]]:
+    """The arrays of any .npz. Whatever goes wrong in the block becomes a ValueError that names the file."""
+    with open(path, "rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as arrays:
+                if sum(member.file_size for member in arrays.zip.infolist()) > MAX_UNPACKED_BYTES:
+                    raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB")
+                yield arrays
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError) as error:
+            raise ValueError(f"{path}: truncated, or not an .npz file ({error})") from error
+        except (ValueError, LookupError, TypeError, MemoryError, RuntimeError) as error:
+            raise ValueError(f"{path}: {error}") from error
+
+
+def header(arrays: Mapping[str, np.ndarray], newest: Mapping[str, int]) -> dict[str, Any]:
+    """The file's facts, with its `kind`. `newest` gives the newest version of each kind that is welcome."""
+    facts = json.loads(arrays["header"].tobytes()) if "header" in arrays else None
+    if not isinstance(facts, dict) or not str(facts.get("format")).startswith("highway-nav/"):
+        raise ValueError("not a highway-nav file")
+    kind = facts["format"].removeprefix("highway-nav/")
+    if kind not in newest:
+        raise ValueError(f"this is a {kind} file, not a {' or '.join(newest)} file")
+    if facts["version"] > newest[kind]:
+        raise ValueError(f"{kind} format version {facts['version']} needs a newer highway-nav")
+    return facts | {"kind": kind}
