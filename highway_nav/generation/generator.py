@@ -1,0 +1,51 @@
+"""The five phases, in order."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from highway_nav.generation.boundaries import Borders, build_borders
+from highway_nav.generation.corridors import Corridors
+from highway_nav.generation.lanes import Lane, lanes_from_corridors
+from highway_nav.generation.params import checked_params, default_params
+from highway_nav.generation.rectify import rectify
+from highway_nav.generation.swarm import grow_swarm
+from highway_nav.generation.twist import twist
+from highway_nav.generation.validate import validate
+
+MAX_ATTEMPTS = 8
+
+
+class Phases(NamedTuple):
+    """What each phase made."""
+
+    swarm: Corridors
+    rectified: Corridors
+    twisted: Corridors
+    borders: Borders
+    valid: Corridors
+    valid_borders: Borders
+
+
+def generate_random_lanes(
+    rng: np.random.Generator, provided_params: Mapping[str, Any] | None = None
+) -> list[Lane]:
+    """One connected network of two-way corridors. `provided_params` overrides any of `default_params()`."""
+    if not isinstance(rng, np.random.Generator):
+        raise ValueError(f"rng must be a numpy Generator, such as np.random.default_rng(0), not {rng!r}")
+    phases = run_phases(rng, checked_params(default_params(), provided_params))
+    return lanes_from_corridors(phases.valid, phases.valid_borders)
+
+
+def run_phases(rng: np.random.Generator, params: Mapping[str, Any]) -> Phases:
+    """`params` must be complete and checked."""
+    for _ in range(MAX_ATTEMPTS):
+        swarm = grow_swarm(rng, params)
+        rectified = rectify(swarm)
+        twisted = twist(rectified, params["forward_speed"], min_radius=1.5 * params["lane_width"])
+        borders = build_borders(twisted)
+        valid, valid_borders = validate(twisted, borders)
+        if len(valid):
+            return Phases(swarm, rectified, twisted, borders, valid, valid_borders)
+    raise ValueError(f"no passable road came of these generation_params: {params}")

@@ -1,0 +1,67 @@
+"""Which segments come too near a set of walls."""
+
+import numpy as np
+
+from highway_nav.geometry.curves import Floats, Indices
+from highway_nav.geometry.grid import Grid, build_grid, cell_range, row_span
+from highway_nav.geometry.segments import distance_to_segment
+from highway_nav.jit import helper, hot
+
+
+def walls_in_the_way(paths: Floats, walls: Floats, clearance: float) -> tuple[Indices, Indices]:
+    """Pairs (segment, wall) that clash, where the segments are `paths` followed by `walls`, both (n, 2, 2).
+
+    A path clashes with a wall nearer than `clearance`. Walls clash where they touch without sharing an end.
+    """
+    segments = np.concatenate([paths, walls]).reshape(-1, 4)
+    found = np.full(len(segments), -1)
+    _find_clashes(build_grid(walls, 16.0), segments, len(paths), clearance, found)
+    clashing = np.flatnonzero(found >= 0)
+    return clashing, found[clashing]
+
+
+@helper
+def _gap(segments: Floats, a: int, b: int) -> float:
+    """The least distance between two segments."""
+    ax, ay = segments[a, 2] - segments[a, 0], segments[a, 3] - segments[a, 1]
+    bx, by = segments[b, 2] - segments[b, 0], segments[b, 3] - segments[b, 1]
+    x, y = segments[b, 0] - segments[a, 0], segments[b, 1] - segments[a, 1]
+    skew, b_side, a_side = ax * by - ay * bx, ax * y - ay * x, bx * y - by * x
+    if b_side * (b_side + skew) < 0.0 and a_side * (a_side + skew) < 0.0:
+        return 0.0
+    from_a = min(distance_to_segment(x, y, ax, ay), distance_to_segment(x + bx, y + by, ax, ay))
+    return min(from_a, distance_to_segment(-x, -y, bx, by), distance_to_segment(ax - x, ay - y, bx, by))
+
+
+@helper
+def _share_an_end(segments: Floats, a: int, b: int) -> bool:
+    for i in range(0, 4, 2):
+        for j in range(0, 4, 2):
+            if segments[a, i] == segments[b, j] and segments[a, i + 1] == segments[b, j + 1]:
+                return True
+    return False
+
+
+@hot
+def _find_clashes(grid: Grid, segments: Floats, paths: int, clearance: float, found: Indices) -> None:
+    for index in range(len(segments)):
+        reach = clearance if index < paths else 1e-3
+        x0, y0 = segments[index, 0] - grid.left, segments[index, 1] - grid.top
+        x1, y1 = segments[index, 2] - grid.left, segments[index, 3] - grid.top
+        middle_x, middle_y = (x0 + x1) / 2, (y0 + y1) / 2
+        half_x, half_y = abs(x1 - x0) / 2 + reach + 0.01, abs(y1 - y0) / 2 + reach + 0.01
+        first_column, last_column = cell_range(middle_x - half_x, middle_x + half_x, grid.cell, grid.columns)
+        first_row, last_row = cell_range(middle_y - half_y, middle_y + half_y, grid.cell, grid.rows)
+        for row in range(first_row, last_row + 1):
+            begin, end = row_span(grid, row, first_column, last_column)
+            for slot in range(begin, end):
+                piece = grid.pieces[slot]
+                beside_x = abs(piece.x + piece.dx / 2 - middle_x) <= half_x + abs(piece.dx) / 2
+                beside_y = abs(piece.y + piece.dy / 2 - middle_y) <= half_y + abs(piece.dy) / 2
+                if not (beside_x & beside_y):
+                    continue
+                wall = paths + piece.index
+                if (index < paths or not _share_an_end(segments, index, wall)) and _gap(
+                    segments, index, wall
+                ) < reach:
+                    found[index] = wall - paths
