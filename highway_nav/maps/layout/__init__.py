@@ -1,0 +1,1 @@
+"""The layout step: two-way corridors become directed lanes, junctions, markings, curbs and signals."""

@@ -1,0 +1,95 @@
+"""From corridors to a `RoadMap`: draft the town, narrow or remove the roads at fault, and draft again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from highway_nav.generation.corridors import Corridors
+from highway_nav.generation.rectify import open_loops
+from highway_nav.generation.twist import ease_bends
+from highway_nav.geometry.curves import Curves, as_xy
+from highway_nav.maps.layout import dimensions as dim
+from highway_nav.maps.layout.draft import Draft
+from highway_nav.maps.layout.plan import Plan, classify, with_lanes
+from highway_nav.maps.layout.rules import major_arms, painted_lines, priorities, signals
+from highway_nav.maps.road_map import LANE, RoadMap
+
+
+def lay_out(roads: Corridors, rng: np.random.Generator, left_hand: bool) -> RoadMap | None:
+    """The town on these corridors, or None if they have no room for one."""
+    if left_hand:  # Build the mirror image for right-hand traffic, and mirror that back.
+        roads = roads.with_points(roads.centres.points.conj())
+    roads = _tidied(roads)
+    draft = _faultless_draft(classify(roads, rng)) if len(roads) else None
+    return draft and _assemble(draft, rng, left_hand)
+
+
+def _tidied(roads: Corridors) -> Corridors:
+    """One cluster of gently bent roads, which end only at junctions and dead ends."""
+    if len(roads) == 0:
+        return roads
+    roads = roads.largest_cluster().merged()
+    if (roads.arm_degrees == 2).all():  # On a bare ring, nobody could turn round.
+        roads = open_loops(roads, np.ones(1, np.bool_))
+    return ease_bends(roads, dim.BEND_RADIUS)
+
+
+def _faultless_draft(roads: Corridors) -> Draft | None:
+    """Every pass takes away a lane or a road, so this ends."""
+    while len(roads):
+        plan = Plan(roads)
+        lanes = plan.fitted_lanes()
+        doomed = plan.unbuildable(lanes)
+        if not doomed.any():
+            draft = Draft(plan, lanes)
+            faults = draft.faults()
+            if len(faults) == 0:
+                return draft
+            # The widest road of each fault gives up a lane; where none can, the newest goes.
+            blamed = np.unique((lanes[faults] * len(roads) + faults).max(axis=1) % len(roads))
+            doomed[blamed] = lanes[blamed] == 1
+            widths = roads.widths.copy()
+            widths[blamed] = with_lanes(roads, lanes - 1).widths[blamed]
+            roads = replace(roads, widths=widths)
+        if doomed.any():
+            roads = _tidied(roads.only(~doomed))
+    return None
+
+
+def _assemble(draft: Draft, rng: np.random.Generator, left_hand: bool) -> RoadMap:
+    links, roads, arms = draft.connectors, draft.plan.roads, draft.lane_arms
+    count = len(arms)
+    # A road's lanes are listed from the left, which the mirror makes the kerb side.
+    order = np.arange(count) + left_hand * (draft.arm_lanes[arms] - 1 - 2 * draft.lane_ranks)
+    curves = Curves.joined(draft.lanes.take(order), links.curves)
+    major = major_arms(draft)
+    arm_signals, phases = signals(draft, major, rng)
+    entries = arms[links.sources] ^ 1
+    is_junction = np.bincount(roads.arm_nodes) >= 3
+    speed_limits = dim.SPEED_LIMITS[draft.arm_lanes[arms]]
+
+    table = np.zeros(len(curves), LANE)
+    table["point_count"], table["width"] = curves.counts, dim.LANE_WIDTH
+    table["road"] = table["junction"] = table["signal"] = -1
+    lanes, connectors = table[:count], table[count:]
+    lanes["road"], lanes["speed_limit"] = arms, speed_limits
+    connectors["connector"] = True
+    connectors["speed_limit"] = np.minimum(speed_limits[links.sources], speed_limits[links.targets])
+    connectors["junction"] = np.where(is_junction, is_junction.cumsum() - 1, -1)[roads.arm_nodes[entries]]
+    connectors["priority"] = priorities(draft, major)
+    connectors["signal"] = arm_signals[entries]
+
+    numbers = np.arange(count, len(curves))
+    pairs = np.concatenate([[order[links.sources], numbers], [numbers, order[links.targets]]], axis=1).T
+    mirror = (1, -1 if left_hand else 1)
+    lines, line_kinds = painted_lines(draft)
+    return RoadMap(
+        table,
+        np.column_stack([as_xy(curves.points) * mirror, np.zeros(len(curves.points))]),
+        pairs,
+        curbs=draft.curbs.segments()[0] * mirror,
+        lines=lines * mirror,
+        line_kinds=line_kinds.astype(np.int8),
+        phases=phases,
+        left_hand=left_hand,
+    )
