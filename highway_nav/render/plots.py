@@ -1,0 +1,94 @@
+"""Maps as matplotlib figures, with y down as on screen."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+
+from highway_nav.geometry.curves import Curves, as_complex, as_xy, unit
+from highway_nav.maps.road_map import Line, RoadMap
+
+GROUND, ASPHALT, CURB = "#e4ebdc", "#565b63", "#22252a"
+PAINT, CENTRE_PAINT, CONNECTOR, SIGNAL = "#ffffff", "#f2c744", "#8fc1e8", "#e8483f"
+SHOULDER = 1.0  # [m] of surface beside each lane
+
+
+class _MetreLines(LineCollection):
+    """Lines whose width and dashes are in metres, at any zoom."""
+
+    def __init__(self, lines: Any, metres: Any, dash: float = 0.0, **style: Any) -> None:
+        super().__init__(lines, **style)
+        self._metres, self._dash = np.asarray(metres), dash
+
+    def draw(self, renderer: Any) -> None:
+        assert self.axes is not None
+        scale = abs(self.axes.transData.get_matrix()[0, 0]) * 72 / self.axes.figure.dpi
+        widths = np.maximum(self._metres * scale, 0.15)
+        self.set_linewidth(widths.tolist())
+        if self._dash:
+            dash = max(self._dash * scale, 1.0) / float(widths)  # matplotlib scales dashes by the width
+            self.set_linestyle((0, (dash, dash)))
+        super().draw(renderer)
+
+
+def new_axes(inches: float = 10.0) -> Axes:
+    """Axes on a figure of their own, which pyplot does not track. Save it with `ax.figure.savefig`."""
+    return Figure(figsize=(inches, inches), dpi=150, layout="constrained").add_subplot()
+
+
+def frame(ax: Axes, xy: np.ndarray) -> None:
+    """Show all of these points, to scale and with y down."""
+    low, high = xy.min(axis=0), xy.max(axis=0)
+    margin = 15 + 0.02 * (high - low).max()
+    ax.set(xlim=(low[0] - margin, high[0] + margin), ylim=(high[1] + margin, low[1] - margin))
+    ax.set(aspect="equal", facecolor=GROUND)
+    ax.tick_params(labelsize=7, colors="#666666")
+
+
+def plot_map(road_map: RoadMap, ax: Axes | None = None) -> Axes:
+    """Draw the surface, markings, connectors, signals and curbs. Everything lies below zorder 2."""
+    ax = new_axes() if ax is None else ax
+    table = road_map.lane_table
+    lanes = Curves(as_complex(road_map.points[:, :2]), road_map.lane_starts)
+    centres = lanes.to_list()
+    widths = table["width"] + (0 if road_map.two_way else 2 * SHOULDER)
+    layers: list[Any] = [
+        _MetreLines(centres, widths, colors=ASPHALT, capstyle="butt", joinstyle="round"),
+        PolyCollection(_turning_circles(road_map, lanes), facecolors=ASPHALT, linewidths=0),
+    ]
+    # Without markings, only their centrelines show where the lanes run.
+    guides = np.flatnonzero(table["connector"] | (len(road_map.lines) == 0))
+    layers.append(_MetreLines([centres[lane] for lane in guides], 0.18, colors=CONNECTOR, alpha=0.6))
+    for kind in np.unique(road_map.line_kinds):
+        lines = _polylines(road_map.lines[road_map.line_kinds == kind])
+        colour = CENTRE_PAINT if kind == Line.CENTRE else PAINT
+        layers.append(_MetreLines(lines, 0.3, dash=3.0 * (kind == Line.BROKEN), colors=colour))
+    guarded = np.flatnonzero(table["signal"] >= 0)
+    across = 0.5j * table["width"][guarded] * unit(lanes.steps[lanes.starts[guarded]])
+    stop_lines = lanes.first[guarded, None] + across[:, None] * (-1, 1)
+    layers.append(_MetreLines(as_xy(stop_lines), 1.0, colors=SIGNAL))
+    layers.append(_MetreLines(_polylines(road_map.curbs), 0.5, colors=CURB, capstyle="round"))
+    for layer in layers:
+        layer.set_zorder(1)
+        ax.add_collection(layer, autolim=False)
+    frame(ax, np.concatenate([road_map.points[:, :2], road_map.curbs.reshape(-1, 2)]))
+    return ax
+
+
+def _polylines(segments: np.ndarray) -> list[np.ndarray]:
+    """Runs of segments that follow on from each other, which draw faster and dash evenly."""
+    if len(segments) == 0:
+        return []
+    breaks = np.flatnonzero((segments[1:, 0] != segments[:-1, 1]).any(axis=1)) + 1
+    stops = np.append(breaks, len(segments))
+    points = np.insert(segments[:, 0], stops, segments[stops - 1, 1], axis=0)
+    return np.split(points, breaks + np.arange(1, len(breaks) + 1))
+
+
+def _turning_circles(road_map: RoadMap, lanes: Curves) -> list[np.ndarray]:
+    """The insides of turning circles, which no lane covers."""
+    table = road_map.lane_table
+    turning = table["connector"] & (np.abs(lanes.last - lanes.first) < 0.2 * lanes.lengths)
+    return lanes.take(np.flatnonzero(turning)).to_list()
