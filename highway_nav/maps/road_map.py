@@ -176,7 +176,7 @@ class RoadMap:
             rows[:, :2], rows[:, 2] = lane.points, 0.0 if lane.heights is None else lane.heights
         links: Any = [(index, successor) for index, lane in enumerate(lanes) for successor in lane.successors]
         if link_by_position and len(lanes):
-            links = _touching_lanes(checks.finite_array("lane points", points, (-1, 3)), table["point_count"])
+            links = touching_lanes(checks.finite_array("lane points", points, (-1, 3)), table["point_count"])
         return cls(table, points, links, np.array([lane.id for lane in lanes], np.str_), **rest)
 
     @cached_property
@@ -296,7 +296,7 @@ def _heights(name: str, heights: Any, count: int) -> NDArray[np.float64]:
     return checks.finite_array(name, heights, (count,)) if len(heights) else np.zeros(count)
 
 
-def _touching_lanes(points: NDArray[np.float64], counts: NDArray[np.int32]) -> NDArray[np.int64]:
+def touching_lanes(points: NDArray[np.float64], counts: NDArray[np.int32]) -> NDArray[np.int64]:
     """Eq. 2, for whole lanes: pairs that meet end to start without turning back."""
     from scipy.spatial import KDTree
 
