@@ -29,6 +29,11 @@ class Corridors:
         """How many arms each arm's node has."""
         return np.bincount(self.arm_nodes)[self.arm_nodes]
 
+    @property
+    def dead_ends(self) -> Mask:
+        """By road."""
+        return (self.arm_degrees == 1).reshape(-1, 2).any(axis=1)
+
     @cached_property
     def arm_points(self) -> Points:
         return np.column_stack([self.centres.first, self.centres.last]).ravel()

@@ -17,7 +17,7 @@ _CURVES = ("points", "left_points", "right_points")
 
 @dataclass(eq=False)
 class Lane:
-    """A two-way corridor from node `start` to node `end`. The three curves are (n, 2), each with its own n."""
+    """A two-way corridor from node `start` to node `end`. The curves are (n, 2), each with its own n."""
 
     start: str
     end: str
@@ -55,7 +55,7 @@ def checked_lanes(lanes: Sequence[Any]) -> list[Lane]:
 
 
 def corridors_from_lanes(lanes: Sequence[Any]) -> tuple[Corridors, Borders]:
-    """The flat form of anyone's lanes. Each centreline is led to the middle of the ends that share its node."""
+    """The flat form of anyone's lanes. The centrelines at a node are made to share one end point."""
     lanes = checked_lanes(lanes)
     centres, left, right = (Curves.from_list([getattr(lane, name) for lane in lanes]) for name in _CURVES)
     nodes = np.unique([(lane.start, lane.end) for lane in lanes], return_inverse=True)[1].reshape(-1, 2)
@@ -84,7 +84,7 @@ def _width(lane: Lane) -> float:
 def save_lanes_to_disk(filename: storage.FilePath, lanes: Sequence[Any]) -> None:
     """Write lanes, ours or highway-env's, to exactly `filename`."""
     lanes = checked_lanes(lanes)
-    arrays = {"nodes": np.array([(lane.start, lane.end) for lane in lanes], np.str_)}
+    arrays: dict[str, Any] = {"nodes": np.array([(lane.start, lane.end) for lane in lanes], np.str_)}
     for name in _CURVES:
         curves = Curves.from_list([getattr(lane, name) for lane in lanes])
         arrays |= {name: as_xy(curves.points), f"{name}_counts": curves.counts}

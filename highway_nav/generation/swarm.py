@@ -26,7 +26,7 @@ ARM_COSINE = math.cos(math.radians(60))  # No two arms of a junction are closer 
 REGION_BLOCKS = 7.0  # The size of the regions over which parameters vary.
 ROADS_PER_BATCH = 5000  # The progress bar moves, and Ctrl-C is heard, between batches.
 
-VERTEX = record(position="c16", neighbours=("i4", 4), degree="i4", next_in_cell="i4", is_node="?")
+VERTEX = record(position="c16", neighbours=("i8", 4), degree="i8", next_in_cell="i8", is_node="?")
 AGENT = record(heading="c16", vertex="i8")
 TALLY = record(vertices="i8", arms="i8", born="i8", walked="i8", draws="i8", restarts="i8")
 
@@ -43,7 +43,7 @@ class Swarm(Bundle):
     bounds = array(np.float64, ndim=2)  # lower and upper of each varied parameter
     vertices = array(VERTEX)
     agents = array(AGENT)  # a ring buffer
-    cells = array(np.int32)  # a hash table of each cell's newest vertex
+    cells = array(np.int64)  # a hash table of each cell's newest vertex
     tally = array(TALLY)
 
 
@@ -86,7 +86,7 @@ def _new_swarm(rng: np.random.Generator, params: Mapping[str, Any]) -> Swarm:
         bounds=[(varied[name]["lower"], varied[name]["upper"]) for name in VARIED],
         vertices=np.zeros(budget + int(sight / step) + 4, VERTEX),
         agents=np.zeros(3 * (budget // block) + 8, AGENT),
-        cells=np.full(1 << (budget // 4 + 16).bit_length(), -1, np.int32),
+        cells=np.full(1 << (budget // 4 + 16).bit_length(), -1),
         tally=np.zeros(1, TALLY),
     )
     swarm.agents["heading"][0] = np.exp(1j * rng.uniform(0, math.tau))
@@ -123,7 +123,7 @@ def _walk(swarm: Swarm, origin: int, first_heading: complex) -> None:
         if age >= swarm.block and may_end:
             if _draw(swarm) < _local(swarm, DEATH, here):
                 break
-            if _draw(swarm) < _local(swarm, REPLICATION, here):
+            if min(_draw(swarm), _draw(swarm)) < _local(swarm, REPLICATION, here):  # a chance for each side
                 _fork(swarm, tip, heading)
                 break
         limit = min(_local(swarm, TURN_SPEED, here) * STEP_SECONDS, swarm.max_turn)
@@ -188,8 +188,8 @@ def _best_meeting(swarm: Swarm, here: complex, heading: complex, first: int) -> 
                 score = aim + 0.1 * vertex.is_node - 0.1 * distance / swarm.sight
                 if (
                     score > best_score
-                    and _fits_arm(swarm, np.int64(index), -direction(offset))
-                    and _may_be_junction(swarm, np.int64(index), swarm.gap)
+                    and _fits_arm(swarm, index, -direction(offset))
+                    and _may_be_junction(swarm, index, swarm.gap)
                 ):
                     best, best_score = index, score
             index = vertex.next_in_cell
@@ -233,7 +233,7 @@ def _may_be_junction(swarm: Swarm, index: int, steps: int) -> bool:
     if swarm.vertices[index].is_node:
         return True
     for side in range(2):
-        previous, current = index, np.int64(swarm.vertices[index].neighbours[side])
+        previous, current = index, swarm.vertices[index].neighbours[side]
         for _ in range(steps - 1):
             vertex = swarm.vertices[current]
             if vertex.is_node:
@@ -301,7 +301,7 @@ def _arms(degree: int) -> int:
 def _attach(swarm: Swarm, index: int, neighbour: int) -> None:
     vertex = swarm.vertices[index]
     vertex.neighbours[vertex.degree] = neighbour
-    swarm.tally[0].arms += _arms(vertex.degree + 1) - _arms(vertex.degree + 0)
+    swarm.tally[0].arms += _arms(vertex.degree + 1) - _arms(vertex.degree)
     vertex.degree += 1
 
 
@@ -313,7 +313,7 @@ def _erase(swarm: Swarm, first: int) -> None:
         tally.vertices -= 1
         tip = swarm.vertices[tally.vertices]
         parent = swarm.vertices[tip.neighbours[0]]
-        tally.arms += _arms(parent.degree - 1) - _arms(parent.degree + 0) - 1
+        tally.arms += _arms(parent.degree - 1) - _arms(parent.degree) - 1
         parent.degree -= 1
         tip.degree = 0
         swarm.cells[_cell(swarm, tip.position)] = tip.next_in_cell

@@ -3,7 +3,7 @@
 import numpy as np
 
 from highway_nav.generation.corridors import Corridors
-from highway_nav.geometry.curves import Indices, Points, direction, length, unit
+from highway_nav.geometry.curves import Floats, Indices, Points, direction, length, unit
 from highway_nav.jit import hot
 
 TWISTED_POINTS = 8  # at each end of a road
@@ -19,13 +19,13 @@ def twist(roads: Corridors, spacing: float, min_radius: float) -> Corridors:
     """
     points = roads.centres.points.copy()
     _descend(points, roads.centres.starts, _square_directions(roads, 2 * spacing))
-    return ease_bends(roads.with_points(points), min_radius)
+    return ease_bends(roads.with_points(points), np.full(len(roads), min_radius))
 
 
-def ease_bends(roads: Corridors, min_radius: float) -> Corridors:
-    """Spread each bend that is tighter than `min_radius` over the points around it."""
+def ease_bends(roads: Corridors, min_radii: Floats) -> Corridors:
+    """Spread each bend that is tighter than its road's least radius over the points around it."""
     points = roads.centres.points.copy()
-    _ease(points, roads.centres.starts, 1.0 / min_radius)
+    _ease(points, roads.centres.starts, 1.0 / min_radii)
     return roads.with_points(points)
 
 
@@ -61,14 +61,14 @@ def _descend(points: Points, starts: Indices, directions: Points) -> None:
 
 
 @hot
-def _ease(points: Points, starts: Indices, max_curvature: float) -> None:
+def _ease(points: Points, starts: Indices, max_curvatures: Floats) -> None:
     for road in range(len(starts) - 1):
         for _ in range(MAX_EASING_PASSES):
             settled = True
             for index in range(starts[road] + 1, starts[road + 1] - 1):
                 before, after = points[index] - points[index - 1], points[index + 1] - points[index]
                 bend = direction(after) - direction(before)
-                allowed = max_curvature * (length(before) + length(after)) / 2
+                allowed = max_curvatures[road] * (length(before) + length(after)) / 2
                 if length(bend) > allowed:
                     points[index] += (after - before) * (0.5 * (1.0 - 0.9 * allowed / length(bend)))
                     settled = False

@@ -6,6 +6,7 @@ A point is the complex number x + iy. Since y points down, `1j * direction` poin
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from highway_nav.geometry.segments import distance_to_segment
 from highway_nav.jit import hot, inline
 
 Points = NDArray[np.complex128]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
 
@@ -66,7 +67,7 @@ class Curves:
 
     def to_list(self) -> list[Floats]:
         xy, starts = as_xy(self.points), self.starts.tolist()
-        return [xy[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+        return [xy[start:stop] for start, stop in pairwise(starts)]
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -11,7 +11,7 @@ from highway_nav.maps.road_map import LANE, MapLane, RoadMap
 
 
 def map_from_corridors(lanes: Sequence[Any]) -> RoadMap:
-    """A two-way map whose lane i is `lanes[i]`, ours or highway-env's. Lanes share an end point at each node."""
+    """A two-way map whose lane i is `lanes[i]`, ours or highway-env's. Lanes meet exactly at nodes."""
     roads, borders = corridors_from_lanes(lanes)
     table = np.zeros(len(roads), LANE)
     table["point_count"], table["width"] = roads.centres.counts, roads.widths

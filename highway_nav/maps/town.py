@@ -71,7 +71,7 @@ def generate_town(seed: int, left_hand: bool, overrides: Mapping[str, Any]) -> t
 
 
 def town_from_lanes(lanes: Sequence[Any], seed: int = 0, left_hand: bool = False) -> RoadMap:
-    """The town on given corridors, ours or highway-env's. Roads that have no room are narrowed or left out."""
+    """The town on given corridors, ours or highway-env's. Roads without room are narrowed or left out."""
     rng, left_hand = _rng(seed), checks.flag("left_hand", left_hand)
     roads = corridors_from_lanes(lanes)[0].merged()
     roads = replace(roads, centres=roads.centres.resampled(dim.CENTRE_SPACING))
@@ -94,5 +94,4 @@ def _fewer_dead_ends(roads: Corridors, rng: np.random.Generator) -> Corridors:
     """The swarm leaves a fringe of them. A network with fewer than two blocks keeps them all."""
     if len(roads) <= len(np.unique(roads.nodes)):
         return roads
-    is_dead_end = (roads.arm_degrees == 1).reshape(-1, 2).any(axis=1)
-    return roads.only(~is_dead_end | (rng.random(len(roads)) < KEPT_DEAD_ENDS))
+    return roads.only(~roads.dead_ends | (rng.random(len(roads)) < KEPT_DEAD_ENDS))

@@ -7,7 +7,7 @@ import numpy as np
 from highway_nav.generation.corridors import Corridors
 from highway_nav.generation.rectify import open_loops
 from highway_nav.generation.twist import ease_bends
-from highway_nav.geometry.curves import Curves, as_xy
+from highway_nav.geometry.curves import Curves, Mask, as_xy
 from highway_nav.maps.layout import dimensions as dim
 from highway_nav.maps.layout.draft import Draft
 from highway_nav.maps.layout.plan import Plan, classify, with_lanes
@@ -21,7 +21,7 @@ def lay_out(roads: Corridors, rng: np.random.Generator, left_hand: bool) -> Road
         roads = roads.with_points(roads.centres.points.conj())
     roads = _tidied(roads)
     draft = _faultless_draft(classify(roads, rng)) if len(roads) else None
-    return draft and _assemble(draft, rng, left_hand)
+    return None if draft is None else _assemble(draft, rng, left_hand)
 
 
 def _tidied(roads: Corridors) -> Corridors:
@@ -31,7 +31,7 @@ def _tidied(roads: Corridors) -> Corridors:
     roads = roads.largest_cluster().merged()
     if (roads.arm_degrees == 2).all():  # On a bare ring, nobody could turn round.
         roads = open_loops(roads, np.ones(1, np.bool_))
-    return ease_bends(roads, dim.BEND_RADIUS)
+    return ease_bends(roads, dim.BEND_RADIUS + dim.curb_offsets(dim.lanes_in(roads.widths)))
 
 
 def _faultless_draft(roads: Corridors) -> Draft | None:
@@ -39,7 +39,7 @@ def _faultless_draft(roads: Corridors) -> Draft | None:
     while len(roads):
         plan = Plan(roads)
         lanes = plan.fitted_lanes()
-        doomed = plan.unbuildable(lanes)
+        doomed = _least_at_each_node(roads, plan.unbuildable(lanes))
         if not doomed.any():
             draft = Draft(plan, lanes)
             faults = draft.faults()
@@ -54,6 +54,24 @@ def _faultless_draft(roads: Corridors) -> Draft | None:
         if doomed.any():
             roads = _tidied(roads.only(~doomed))
     return None
+
+
+def _least_at_each_node(roads: Corridors, hopeless: Mask) -> Mask:
+    """Which roads to remove first, since that may leave room for the others at their nodes.
+
+    A dead end goes in place of a through road beside it, whose loss could cut the town in two.
+    """
+    dead = roads.dead_ends
+    crowded = np.bincount(roads.nodes[hopeless & ~dead].ravel(), minlength=roads.nodes.max() + 1) > 0
+    candidates = np.flatnonzero(
+        hopeless | dead & (crowded[roads.nodes] & (roads.arm_degrees == 3).reshape(-1, 2)).any(axis=1)
+    )
+    costs = roads.centres.lengths[candidates] / np.where(dead[candidates], 100, 1)
+    least = np.full(len(crowded), np.inf)
+    np.minimum.at(least, roads.nodes[candidates], costs[:, None])
+    doomed = np.zeros(len(roads), np.bool_)
+    doomed[candidates] = (least[roads.nodes[candidates]] == costs[:, None]).all(axis=1)
+    return doomed
 
 
 def _assemble(draft: Draft, rng: np.random.Generator, left_hand: bool) -> RoadMap:

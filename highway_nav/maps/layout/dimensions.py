@@ -12,7 +12,7 @@ CHANGE_SECONDS = 2.0  # the quickest lane change
 SOLID_LENGTH = 10.0  # of the lines before a stop line
 MIN_LANE_LENGTH = 15.0
 
-BEND_RADIUS = 40.0  # what bends are eased to
+BEND_RADIUS = 26.0  # what the inside curb of a bend is eased to
 MIN_LANE_RADIUS = 18.0
 CORNER_RADIUS = 6.0  # of a junction's curbs
 MIN_CONNECTOR_RADIUS = 7.2

@@ -29,7 +29,7 @@ class Movements(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A town's roads, whose widths say how many lanes they have. Arrays are by arm unless they say by road."""
+    """A town's roads, whose widths say how many lanes they have. Arrays are by arm unless marked."""
 
     roads: Corridors
 
@@ -104,7 +104,7 @@ def with_lanes(roads: Corridors, lanes: Indices) -> Corridors:
 
 
 def classify(roads: Corridors, rng: np.random.Generator) -> Corridors:
-    """Give each street, a run of roads straight through junctions, one class. Longer ones tend to be wider."""
+    """Give each street, a run of roads straight through junctions, one class. Long ones tend to be wide."""
     plan = Plan(roads)
     moves = plan.movements
     streets = components(np.column_stack([moves.entries, moves.exits])[moves.straight] >> 1, len(roads))

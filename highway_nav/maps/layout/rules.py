@@ -15,7 +15,7 @@ SIGNAL_SHARE = 0.7
 
 
 def major_arms(draft: Draft) -> NDArray[np.bool_]:
-    """The arms of each junction's main road: the widest pair that runs straight through, else the widest arm."""
+    """The arms of each junction's main road: the widest pair that runs straight on, else the widest arm."""
     moves, nodes = draft.plan.movements, draft.plan.roads.arm_nodes
     lanes = draft.arm_lanes
     scores = 10 * moves.straight + lanes[moves.entries] + lanes[moves.exits] + 0.1 * lanes[moves.entries]
@@ -41,7 +41,7 @@ def priorities(draft: Draft, major: NDArray[np.bool_]) -> Indices:
 def signals(
     draft: Draft, major: NDArray[np.bool_], rng: np.random.Generator
 ) -> tuple[Indices, NDArray[np.void]]:
-    """The signal of each arm, or -1, and their phases. A junction has one for its main road and one across."""
+    """Each arm's signal, or -1, and the phases. A junction has one for its main road and one across."""
     moves, nodes = draft.plan.movements, draft.plan.roads.arm_nodes
     # Arms may share a green only if they face each other.
     askew = (major[moves.entries] == major[moves.exits]) & ~moves.straight

@@ -26,7 +26,7 @@ def bridges(begin: Points, leave: Points, end: Points, arrive: Points, pieces: i
     handle = np.abs(chord) / 3
     controls = begin, begin + handle * leave, end - handle * arrive, end
     weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3
-    rows = sum(control[:, None] * weight for control, weight in zip(controls, weights, strict=True))
+    rows = np.einsum("cn,ct->nt", np.array(controls), np.array(weights))
 
     spoke = (-1j * leave * tangent)[is_arc] / np.tan(turn[is_arc] / 2)  # from the arc's centre to its start
     sweep = np.exp(1j * turn[is_arc, None] * np.linspace(0, 1, pieces + 1))
