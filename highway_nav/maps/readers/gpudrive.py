@@ -1,0 +1,156 @@
+"""GPUDrive, PufferDrive and Nocturne JSON: scenes of the Waymo Open Motion Dataset."""
+
+import json
+from collections.abc import Sequence
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import shapely
+
+from highway_nav import checks
+from highway_nav.maps.readers.draft import TOWN_SPEED, Draft
+from highway_nav.maps.readers.junctions import infer_junctions, priority_by_turn
+from highway_nav.maps.readers.signals import Signals
+from highway_nav.maps.readers.strips import Floats, Indices, Strips, unit
+from highway_nav.maps.road_map import Light, Line, touching_lanes
+from highway_nav.maps.scenario import KINDS, Scenario, Track, check_log_size
+
+DT = 0.1  # [s]
+LANE_WIDTH = 3.5  # [m] The format has neither widths nor speed limits.
+FREEWAY_SPEED = 29.1  # [m/s] 65 mph
+_FREEWAY, _BIKE_LANE = 1, 3
+_LINES = {7: Line.SOLID, 8: Line.SOLID, 11: Line.CENTRE, 12: Line.CENTRE}  # All others may be crossed.
+_LIGHTS = {"go": Light.GREEN, "caution": Light.YELLOW, "stop": Light.RED}
+
+Element = dict[str, Any]
+
+
+def read(data: bytes, name: str) -> Scenario:
+    try:
+        scene = json.loads(data)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"truncated or malformed JSON ({error})") from error
+    if not isinstance(scene, dict) or not isinstance(scene.get("roads"), list):
+        raise ValueError("not a GPUDrive scene: it has no list of 'roads'")
+    return _draft(scene).scenario(str(scene.get("scenario_id") or name), DT, _tracks(scene))
+
+
+def _draft(scene: Element) -> Draft:
+    def roads(kind: str) -> list[Element]:
+        return [road for road in scene["roads"] if road["type"] == kind and road["geometry"]]
+
+    found = [road for road in roads("lane") if road.get("map_element_id") != _BIKE_LANE]
+    lanes = _strips(found).simplified()
+    usable = np.flatnonzero(lanes.counts > 1)
+    if not len(usable):
+        raise ValueError("it has no lanes for cars")
+    found, lanes = [found[index] for index in usable], lanes.take(usable)
+    ids = [str(road.get("id", index)) for index, road in zip(usable, found, strict=True)]
+    links = touching_lanes(lanes.points, lanes.counts)
+    junctions = infer_junctions(lanes, links, np.full(len(lanes), -1))
+    signals, states = Signals(), scene.get("tl_states") or {}
+    lines, edges = roads("road_line"), _strips(roads("road_edge")).simplified().stepped().pieces()
+    return Draft(
+        ids,
+        lanes,
+        links,
+        speed_limits=[FREEWAY_SPEED if r.get("map_element_id") == _FREEWAY else TOWN_SPEED for r in found],
+        junctions=junctions,
+        priorities=np.where(junctions >= 0, priority_by_turn(lanes, left_hand=False), 0),
+        lane_signals=[signals.add(_cycle(states[lane])) if lane in states else -1 for lane in ids],
+        signals=signals,
+        lines=_strips(lines),
+        line_kinds=[_LINES.get(road.get("map_element_id", 0), Line.BROKEN) for road in lines],
+        curbs=_opened(edges, lanes, links) if len(edges) else None,
+    )
+
+
+def _columns(points: Sequence[Element], axes: str) -> Floats:
+    """(n, len(axes)) from dicts. The oldest files have no z."""
+    columns = np.zeros((len(axes), len(points)))
+    for column, axis in zip(columns, axes, strict=True):
+        if axis != "z" or (points and "z" in points[0]):
+            column[:] = np.fromiter(map(itemgetter(axis), points), np.float64, len(points))
+    return columns.T
+
+
+def _strips(roads: Sequence[Element]) -> Strips:
+    xyz = _columns(list(chain.from_iterable(road["geometry"] for road in roads)), "xyz")
+    points = np.column_stack([xyz, np.full(len(xyz), LANE_WIDTH / 2)])
+    return Strips(points, np.array([len(road["geometry"]) for road in roads]))
+
+
+def _opened(edges: Floats, lanes: Strips, links: Indices) -> Floats:
+    """Without the edges that some exporters draw across the lanes where the scene was cut out."""
+    tips = np.append(np.delete(lanes.first, links[:, 1]), np.delete(lanes.last, links[:, 0]))
+    tree = shapely.STRtree(shapely.linestrings(edges[..., :2]))
+    tip, edge = tree.query(shapely.points(lanes.points[tips, :2]), "dwithin", distance=1.0)
+    step = edges[edge, 1, :2] - edges[edge, 0, :2]
+    across = np.abs((step * unit(lanes.headings[tips[tip]])).sum(axis=1)) < 0.7 * np.hypot(*step.T)
+    return np.delete(edges, edge[across], axis=0)
+
+
+def _cycle(log: Element) -> list[tuple[float, Light]]:
+    """A logged light as a program. A state holds until the next one."""
+    steps = log.get("time_index") or range(len(log["state"]))
+    entries = sorted(zip(steps, log["state"], strict=True))
+    runs = [next(run) for _, run in groupby(entries, key=itemgetter(1))]
+    ends = [step for step, _ in runs[1:]] + [step + 1 for step, _ in entries[-1:]]
+    return [(step * DT, Light.OFF) for step, _ in runs[:1]] + [
+        ((end - step) * DT, _LIGHTS.get(state.lower().removeprefix("arrow_"), Light.OFF))
+        for (step, state), end in zip(runs, ends, strict=True)
+    ]
+
+
+def _tracks(scene: Element) -> list[Track]:
+    objects = scene.get("objects") or []
+    if not objects:
+        return []
+    shape = len(objects), len(objects[0]["valid"])
+    check_log_size(*shape)
+
+    def logged(key: str) -> list[Any]:
+        if any(len(item[key]) != shape[1] for item in objects):
+            raise ValueError(f"its objects must each have {shape[1]} steps of {key!r}")
+        return list(chain.from_iterable(item[key] for item in objects))
+
+    valid = np.array(logged("valid"), np.bool_)
+    columns = [_columns(logged("position"), "xyz"), _columns(logged("velocity"), "xy")]
+    states = np.column_stack([*columns, np.array(logged("heading"), np.float64)])
+    states = checks.finite_array("object states", np.where(valid[:, None], states, 0.0), (-1, 6))
+    x, y, z, vx, vy, headings = states.T.reshape(6, *shape)
+    if _in_degrees(headings, vx, vy, usually="metadata" not in scene):
+        headings = np.radians(headings)
+    speeds = np.copysign(np.hypot(vx, vy), vx * np.cos(headings) + vy * np.sin(headings))
+    if z.any():  # Logged at the middle of the box.
+        z = z - np.array([[item.get("height", 0.0) / 2] for item in objects])
+    tracks = {
+        index: Track(
+            id=str(item.get("id", index)),
+            kind=item["type"] if item["type"] in KINDS else "obstacle",
+            length=max(item["length"], 0.1),
+            width=max(item["width"], 0.1),
+            positions=np.column_stack([x[index], y[index]]),
+            headings=headings[index],
+            speeds=speeds[index],
+            heights=z[index],
+            valid=steps,
+            controllable=item["type"] == "vehicle" and not item.get("mark_as_expert", False),
+        )
+        for index, (item, steps) in enumerate(zip(objects, valid.reshape(shape), strict=True))
+        if steps.any()
+    }
+    self_driving = (scene.get("metadata") or {}).get("sdc_track_index")
+    return [tracks[index] for index in sorted(tracks, key=lambda index: index != self_driving)]
+
+
+def _in_degrees(headings: Floats, vx: Floats, vy: Floats, usually: bool) -> bool:
+    """Files do not name the unit. Take the one in which objects face the way that they move."""
+    moving = np.hypot(vx, vy) > 1.0
+    if not moving.any():
+        return usually and bool(np.abs(headings).max(initial=0.0) > 2 * np.pi)
+    courses, headings = np.arctan2(vy[moving], vx[moving]), headings[moving]
+    misfit = [np.abs(np.sin(courses - angles)).mean() for angles in (np.radians(headings), headings)]
+    return usually if abs(misfit[0] - misfit[1]) < 0.05 else bool(misfit[0] < misfit[1])

@@ -1,0 +1,75 @@
+"""OpenStreetMap, through SUMO's netconvert, which works out lanes, junctions and signal programs."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from highway_nav import checks
+from highway_nav.maps.readers.driving_side import keeps_left
+from highway_nav.maps.readers.extras import require
+from highway_nav.maps.readers.sumo import draft_of
+from highway_nav.maps.scenario import Scenario
+
+LAYER_HEIGHT = 6.0  # [m] between a bridge and the road below
+TIME_LIMIT = 600  # [s]
+_OPTIONS = (
+    "--osm-files map.osm --output-file map.net.xml --no-warnings --aggregate-warnings 0"
+    " --xml-validation never --xml-validation.net never"  # Validation would fetch schemas.
+    " --offset.disable-normalization --keep-edges.by-vclass passenger --no-turnarounds"
+    " --geometry.remove --junctions.join --tls.guess-signals --tls.discard-simple"
+    f" --osm.turn-lanes --osm.lane-access --osm.layer-elevation {LAYER_HEIGHT}"
+)
+
+
+def read(data: bytes, name: str) -> Scenario:
+    root = ElementTree.fromstring(data)
+    left_hand = _is_left_hand(root)
+    if _add_missing_layers(root):
+        data = ElementTree.tostring(root)
+    return draft_of(_converted(data, left_hand)).scenario(name)
+
+
+def _is_left_hand(root: Element) -> bool:
+    """By the roads' `driving_side` tags if most have one, or else by where the map lies."""
+    places = [(node.attrib["lat"], node.attrib["lon"]) for node in root.iterfind("node[@lat]")]
+    degrees = checks.finite_array("node coordinates", places, (-1, 2))
+    if not len(degrees):
+        raise ValueError("it has no nodes")
+    if (np.abs(degrees) > (90, 180)).any():
+        raise ValueError("it has a node whose latitude or longitude is not on Earth")
+    sides = [tag.get("v") for tag in root.iterfind("way/tag[@k='driving_side']")]
+    if 2 * len(sides) > len(root.findall("way/tag[@k='highway']")):
+        return sides.count("left") > sides.count("right")
+    return keeps_left(*np.median(degrees, axis=0))
+
+
+def _add_missing_layers(root: Element) -> bool:
+    """netconvert reads `layer` alone, which a bridge or a tunnel need not have."""
+    changed = False
+    for way in root.iterfind("way"):
+        tags = {tag.get("k"): tag.get("v") for tag in way.findall("tag")}
+        layer = (tags.get("bridge", "no") != "no") - (tags.get("tunnel") == "yes")
+        if layer and "highway" in tags and "layer" not in tags:
+            ElementTree.SubElement(way, "tag", k="layer", v=str(layer))
+            changed = True
+    return changed
+
+
+def _converted(data: bytes, left_hand: bool) -> Element:
+    home = Path(require("sumo", "netconvert").SUMO_HOME)
+    command = [str(home / "bin" / "netconvert"), *_OPTIONS.split(), *["--lefthand"] * left_hand]
+    environment = os.environ | {"SUMO_HOME": str(home), "PROJ_NETWORK": "OFF"}
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "map.osm").write_bytes(data)
+        try:
+            run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=TIME_LIMIT)
+        except subprocess.TimeoutExpired:
+            raise ValueError(f"netconvert did not finish in {TIME_LIMIT} s") from None
+        if run.returncode:
+            raise ValueError(f"netconvert refused it: {' '.join(run.stderr.decode(errors='replace').split())[:500]}")
+        return ElementTree.parse(Path(folder, "map.net.xml")).getroot()
