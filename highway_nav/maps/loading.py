@@ -86,7 +86,9 @@ def is_saved(path: storage.FilePath) -> bool:
         return file.read(2) == _ZIP
 
 
-def saved_scenario(path: storage.FilePath, arrays: Mapping[str, np.ndarray]) -> tuple[Scenario, dict[str, Any]]:
+def saved_scenario(
+    path: storage.FilePath, arrays: Mapping[str, np.ndarray]
+) -> tuple[Scenario, dict[str, Any]]:
     """The scenario in an opened file of ours, and the file's facts."""
     facts = storage.header(arrays, {"scenario": SCENARIO_VERSION, "map": MAP_VERSION})
     if facts["kind"] == "map":

@@ -52,7 +52,9 @@ def _draft(source: Any) -> Draft:
     numbers = {lanelet.lanelet_id: number for number, lanelet in enumerate(lanelets)}
     declared = [(a.lanelet_id, b) for a in lanelets for b in a.successor]
     declared += [(a, b.lanelet_id) for b in lanelets for a in b.predecessor]
-    links = np.array([(numbers[a], numbers[b]) for a, b in declared if a in numbers and b in numbers], np.intp)
+    links = np.array(
+        [(numbers[a], numbers[b]) for a, b in declared if a in numbers and b in numbers], np.intp
+    )
     links = links.reshape(-1, 2)
     lanes = _surfaces(lanelets).simplified()
     left_hand = _keeps_left(lanelets, source.scenario_id.country_id)
@@ -66,7 +68,9 @@ def _draft(source: Any) -> Draft:
         lanes,
         links,
         speed_limits=[_speed_limit(found) for found in signs],
-        usual_speeds=[max(_SPEEDS.get(kind, TOWN_SPEED) for kind in {"", *tags, *_types(a)}) for a in lanelets],
+        usual_speeds=[
+            max(_SPEEDS.get(kind, TOWN_SPEED) for kind in {"", *tags, *_types(a)}) for a in lanelets
+        ],
         roads=[index for index, road in enumerate(roads) for _ in road],
         junctions=junctions,
         priorities=np.where(junctions >= 0, ranks + priority_by_turn(lanes, left_hand), 0),
@@ -138,7 +142,9 @@ def _declared_junctions(network: Any, lanelets: list[Lanelet], numbers: dict[int
     for label, intersection in enumerate(network.intersections, len(lanelets)):
         for incoming in intersection.incomings:
             for key in incoming.incoming_lanelets & numbers.keys():
-                labels[[numbers[after] for after in lanelets[numbers[key]].successor if after in numbers]] = label
+                labels[[numbers[after] for after in lanelets[numbers[key]].successor if after in numbers]] = (
+                    label
+                )
     return labels
 
 

@@ -70,7 +70,7 @@ def _state(state: Any) -> State:
 def _logged(obstacle: Any, static: bool) -> _Log:
     start = obstacle.initial_state
     states = [_state(start)]
-    prediction = getattr(obstacle, "prediction", None)
+    prediction: Any = getattr(obstacle, "prediction", None)
     if hasattr(prediction, "trajectory"):
         states += map(_state, prediction.trajectory.state_list)
     elif prediction is not None:  # Only the regions that it may occupy are known.
@@ -78,7 +78,9 @@ def _logged(obstacle: Any, static: bool) -> _Log:
         states += [(_middle(step), *_place(region), *states[0][3:]) for step, region in regions]
     at_origin = replace(start, position=np.zeros(2), orientation=0.0)
     back, right, front, left = obstacle.obstacle_shape.compute_occupancy(at_origin).shapely_object.bounds
-    driven = obstacle.obstacle_type.name in _DRIVEN and not (static and obstacle.obstacle_type.name == "UNKNOWN")
+    driven = obstacle.obstacle_type.name in _DRIVEN and not (
+        static and obstacle.obstacle_type.name == "UNKNOWN"
+    )
     kind = "vehicle" if driven else _KINDS.get(obstacle.obstacle_type.name, "obstacle")
     size, centre = (front - back, left - right), ((front + back) / 2, (left + right) / 2)
     return _Log(obstacle.obstacle_id, kind, size, states, driven and not static, static, centre)
@@ -123,4 +125,14 @@ def _track(log: _Log, table: Floats, steps: int) -> Track:
     headings = states[:, 2]
     positions = states[:, :2] + log.centre[0] * unit(headings) + log.centre[1] * unit(headings + np.pi / 2)
     speeds = states[:, 3] * (not log.static)
-    return Track(str(log.id), log.kind, *log.size, positions, headings, speeds, np.zeros(steps), valid, log.controllable)
+    return Track(
+        str(log.id),
+        log.kind,
+        *log.size,
+        positions,
+        headings,
+        speeds,
+        np.zeros(steps),
+        valid,
+        log.controllable,
+    )

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from highway_nav.geometry.curves import spread
 from highway_nav.maps.readers.junctions import groups
-from highway_nav.maps.readers.strips import RADIUS, Floats, Indices, Strips, ranks, unit, wrapped
+from highway_nav.maps.readers.strips import RADIUS, Floats, Indices, Strips, unit, wrapped
 from highway_nav.maps.readers.surface import END_SLACK, uncovered
 
 SHOULDER = 0.5  # [m] between a lane's border and its curb
@@ -13,6 +14,8 @@ _LEAST_HALF_WIDTH = 1.5  # [m] A lane that tapers to nothing still has room for 
 _RUN_OUT = 3.5  # [m] A car at the very end of a lane overhangs it.
 _CAR_SWEEP = 4.0  # [m] Bends this close to a point swing a car's corners out there.
 _GENTLE_TURN, _ROOM_PER_RADIAN, _MOST_EXTRA_ROOM = 0.5, 0.8, 1.5
+_STEEPEST_TAPER = 0.2
+_LANE_SPACING = 100.0  # [m] Lanes are laid end to end, too far apart to widen each other.
 _ARC_STEP = np.pi / 5  # The largest bend between two pieces of a rounded corner.
 _SEAMLESS_TURN, _SEAM_OVERLAP = 0.12, 0.15  # [rad], [m] Overlapping curbs close so slight a bend.
 _LOOSE_END = 0.3  # [m] Curbs that end this close together are joined.
@@ -38,13 +41,22 @@ def derive_curbs(lanes: Strips, verges: Strips, links: Indices, roads: Indices, 
 
 
 def _with_shoulders(lanes: Strips, least: float = _LEAST_HALF_WIDTH) -> Strips:
-    along = np.cumsum(lanes.steps) - lanes.steps + 3 * _CAR_SWEEP * lanes.owner
+    along = np.cumsum(lanes.steps) - lanes.steps + _LANE_SPACING * lanes.owner
     turned = np.append(0.0, np.cumsum(lanes.turns))
-    turn = turned[np.searchsorted(along, along + _CAR_SWEEP)] - turned[np.searchsorted(along, along - _CAR_SWEEP)]
-    extra = np.clip((np.abs(turn) - _GENTLE_TURN) * _ROOM_PER_RADIAN, 0.0, _MOST_EXTRA_ROOM)
-    points = lanes.points.copy()
-    points[:, RADIUS] = np.maximum(points[:, RADIUS], least) + SHOULDER + extra
-    return Strips(points, lanes.counts)
+    behind, ahead = np.searchsorted(along, [along - _CAR_SWEEP, along + _CAR_SWEEP])
+    extra = (np.abs(turned[ahead] - turned[behind]) - _GENTLE_TURN) * _ROOM_PER_RADIAN
+    radius = np.maximum(lanes.points[:, RADIUS], least) + SHOULDER + np.clip(extra, 0.0, _MOST_EXTRA_ROOM)
+    ramp = _STEEPEST_TAPER * along
+    radius = np.maximum.accumulate(radius + ramp) - ramp
+    radius = np.maximum.accumulate((radius - ramp)[::-1])[::-1] + ramp
+    return Strips(np.column_stack([lanes.points[:, :RADIUS], radius]), lanes.counts)
+
+
+def _flares(strips: Strips) -> Floats:
+    """(P,) The angle by which each piece's sides spread; at a strip's end, that of its last piece."""
+    flares = np.arcsin(np.clip(np.diff(strips.points[:, RADIUS], append=0.0) / (strips.steps + 1e-9), -1, 1))
+    flares[strips.last] = flares[strips.last - 1]
+    return flares
 
 
 def _with_run_outs(lanes: Strips, loose: Flags) -> Strips:
@@ -59,7 +71,8 @@ def _seamless(lanes: Strips, links: Indices) -> Flags:
     """(2, L) Whether each start and end runs straight into a lane that is at least as wide."""
     ends, starts = lanes.last[links[:, 0]], lanes.first[links[:, 1]]
     change = lanes.points[starts] - lanes.points[ends]
-    straight = np.abs(wrapped(lanes.headings[starts] - lanes.headings[ends])) < _SEAMLESS_TURN
+    flares, turn = _flares(lanes), wrapped(lanes.headings[starts] - lanes.headings[ends])
+    straight = np.abs(turn) + np.abs(flares[starts] - flares[ends]) < _SEAMLESS_TURN
     meet = straight & (np.hypot(*change[:, :2].T) < END_SLACK)
     seamless = np.zeros((2, len(lanes)), np.bool_)
     seamless[0, links[meet & (change[:, RADIUS] < END_SLACK), 1]] = True
@@ -84,25 +97,29 @@ def _outlines(surface: Strips, capped: Flags) -> tuple[Floats, Indices]:
 
 def _right_sides(strips: Strips, capped: Flags) -> tuple[Floats, Indices]:
     """The right side of each strip, with the cap around its end."""
-    bends = np.maximum(strips.turns, 0.0)  # On the inside of a bend, the two sides cut each other short.
-    bends[strips.first], bends[strips.last] = np.pi * capped[0], np.pi * capped[1]
+    flares = _flares(strips)
+    headings = strips.headings - flares
+    # On the inside of a bend, the two sides cut each other short.
+    bends = np.maximum(wrapped(np.diff(headings, prepend=0.0)), 0.0)
+    bends[strips.first] = (np.pi - 2 * flares[strips.first]) * capped[0]
+    bends[strips.last] = (np.pi + 2 * flares[strips.last]) * capped[1]
     corners = np.maximum(np.ceil(bends / _ARC_STEP - 1e-9), 1).astype(np.intp)
     step, radius = bends / corners, strips.points[:, RADIUS]
     overhang = radius * np.tan(step / 2)
     overhang[np.append(strips.first[~capped[0]], strips.last[~capped[1]])] = _SEAM_OVERLAP
 
     ends = strips.piece_starts[:, None] + (0, 1)
-    forward = unit(strips.headings[ends[:, :1]])
+    forward = unit(headings[ends[:, :1]])
     sides = strips.points[ends]
     sides[..., :2] += radius[ends, None] * forward[..., ::-1] * (1, -1)
     sides[..., :2] += (overhang[ends] * (-1, 1))[..., None] * forward
 
     corners[strips.first] = 1  # The other side draws this cap.
-    pivots = np.repeat(np.arange(len(corners)), corners - 1)
-    turned = step[pivots, None] * (ranks(corners - 1)[:, None] + (0.5, 1.5))
+    pivots, rank = spread(corners - 1)
+    turned = step[pivots, None] * (rank[:, None] + (0.5, 1.5))
     arcs = np.repeat(strips.points[pivots, None], 2, axis=1)
     reach = (radius / np.cos(step / 2))[pivots, None, None]
-    arcs[..., :2] += reach * unit(strips.headings[pivots - 1, None] - np.pi / 2 + turned)
+    arcs[..., :2] += reach * unit(headings[pivots - 1, None] - np.pi / 2 + turned)
     return np.vstack([sides, arcs]), strips.owner[np.append(ends[:, 0], pivots)]
 
 

@@ -11,7 +11,7 @@ import shapely
 
 from highway_nav import checks
 from highway_nav.maps.readers.draft import TOWN_SPEED, Draft
-from highway_nav.maps.readers.junctions import infer_junctions, priority_by_turn
+from highway_nav.maps.readers.junctions import infer_junctions, priority_by_turn, tree_of
 from highway_nav.maps.readers.signals import Signals
 from highway_nav.maps.readers.strips import Floats, Indices, Strips, unit
 from highway_nav.maps.road_map import Light, Line, touching_lanes
@@ -48,7 +48,7 @@ def _draft(scene: Element) -> Draft:
         raise ValueError("it has no lanes for cars")
     found, lanes = [found[index] for index in usable], lanes.take(usable)
     ids = [str(road.get("id", index)) for index, road in zip(usable, found, strict=True)]
-    links = touching_lanes(lanes.points, lanes.counts)
+    links = touching_lanes(lanes.points, lanes.counts.astype(np.int32))
     junctions = infer_junctions(lanes, links, np.full(len(lanes), -1))
     signals, states = Signals(), scene.get("tl_states") or {}
     lines, edges = roads("road_line"), _strips(roads("road_edge")).simplified().stepped().pieces()
@@ -85,8 +85,7 @@ def _strips(roads: Sequence[Element]) -> Strips:
 def _opened(edges: Floats, lanes: Strips, links: Indices) -> Floats:
     """Without the edges that some exporters draw across the lanes where the scene was cut out."""
     tips = np.append(np.delete(lanes.first, links[:, 1]), np.delete(lanes.last, links[:, 0]))
-    tree = shapely.STRtree(shapely.linestrings(edges[..., :2]))
-    tip, edge = tree.query(shapely.points(lanes.points[tips, :2]), "dwithin", distance=1.0)
+    tip, edge = tree_of(edges).query(shapely.points(lanes.points[tips, :2]), "dwithin", distance=1.0)
     step = edges[edge, 1, :2] - edges[edge, 0, :2]
     across = np.abs((step * unit(lanes.headings[tips[tip]])).sum(axis=1)) < 0.7 * np.hypot(*step.T)
     return np.delete(edges, edge[across], axis=0)

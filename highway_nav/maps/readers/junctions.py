@@ -16,8 +16,12 @@ _LONGEST_CONNECTOR = 70.0  # [m]
 
 def groups(count: int, pairs: Indices) -> Indices:
     """A label for each of `count` things, shared by those that (n, 2) `pairs` connect."""
-    graph = coo_array((np.ones(len(pairs), np.bool_), (pairs[:, 0], pairs[:, 1])), shape=(count, count))
+    graph = coo_array((np.ones(len(pairs)), (pairs[:, 0], pairs[:, 1])), shape=(count, count))
     return connected_components(graph, directed=False)[1].astype(np.intp)
+
+
+def tree_of(pieces: Floats) -> shapely.STRtree:
+    return shapely.STRtree(np.asarray(shapely.linestrings(pieces[..., :2])))
 
 
 def total_turns(lanes: Strips) -> Floats:
@@ -60,8 +64,8 @@ def infer_junctions(lanes: Strips, links: Indices, declared: Indices) -> Indices
 def _crossings(lanes: Strips, wanted: NDArray[np.bool_]) -> Indices:
     """(n, 2) Pairs of `wanted` lanes that cross on one level."""
     starts = lanes.piece_starts[wanted[lanes.owner[lanes.piece_starts]]]
-    pieces = shapely.linestrings(lanes.points[starts[:, None] + (0, 1), :2])
-    a, b = starts[shapely.STRtree(pieces).query(pieces)]
+    tree = tree_of(lanes.points[starts[:, None] + (0, 1)])
+    a, b = starts[tree.query(tree.geometries)]
     steep = np.abs(np.sin(wrapped(lanes.headings[a] - lanes.headings[b]))) > np.sin(_CROSSING_ANGLE)
     level = np.abs(lanes.points[a, Z] - lanes.points[b, Z]) < LEVEL_GAP
     a, b = (side[steep & level & (lanes.owner[a] < lanes.owner[b])] for side in (a, b))

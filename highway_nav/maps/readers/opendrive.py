@@ -57,7 +57,9 @@ def read(data: bytes, name: str) -> Scenario:
     return draft.scenario(name)
 
 
-def _links(root: Element, roads: dict[str, Road], members: list[tuple[str, Lane]]) -> Iterator[tuple[int, int]]:
+def _links(
+    root: Element, roads: dict[str, Road], members: list[tuple[str, Lane]]
+) -> Iterator[tuple[int, int]]:
     """The file says which ends of lanes meet, whichever way they are driven."""
     exits = {(key, a.section, a.id, a.forward): index for index, (key, a) in enumerate(members)}
     entries = {(key, a.section, a.id, not a.forward): index for index, (key, a) in enumerate(members)}
@@ -81,7 +83,10 @@ def _links(root: Element, roads: dict[str, Road], members: list[tuple[str, Lane]
                 yield from (link for link in driven((tip, same_lane)) if gap(link) < _TOUCHING)
 
     for connection in root.iterfind("junction/connection"):
-        before, after = connection.get("incomingRoad"), connection.get("connectingRoad", connection.get("linkedRoad"))
+        before, after = (
+            connection.get("incomingRoad"),
+            connection.get("connectingRoad", connection.get("linkedRoad")),
+        )
         if before in roads and after in roads:
             section, at_high = _end(roads[after], connection.get("contactPoint") == "end")
             for link in connection.iterfind("laneLink"):
@@ -121,7 +126,10 @@ def _regulate(draft: Draft, root: Element, roads: dict[str, Road], members: list
             (approach, lane), (connector, _) = members[before], members[after]
             junction = roads[connector].junction
             approaches.setdefault(junction, {}).setdefault(draft.roads[before], []).append(after)
-            placed = [*_signs_at_exit(roads[approach].element, lane), *roads[connector].element.findall("signals/*")]
+            placed = [
+                *_signs_at_exit(roads[approach].element, lane),
+                *roads[connector].element.findall("signals/*"),
+            ]
             signs = [by_id.get(sign.get("id"), sign) if sign.tag != "signal" else sign for sign in placed]
             if any(sign.get("dynamic") == "yes" and sign.get("type") not in _NOT_FOR_CARS for sign in signs):
                 lit.add(junction)

@@ -27,7 +27,9 @@ def stations(start: float, end: float) -> Floats:
 
 def cubics(records: Sequence[Element], start: str, s: Floats) -> Floats:
     """A function given by pieces a + b ds + c ds^2 + d ds^3, each from its attribute `start` on."""
-    rows = sorted(([number(record, name, 0.0) for name in (start, *"abcd")] for record in records), key=_first)
+    rows = sorted(
+        ([number(record, name, 0.0) for name in (start, *"abcd")] for record in records), key=_first
+    )
     if not rows:
         return np.zeros(len(s))
     begin, a, b, c, d = rows[0]

@@ -12,7 +12,17 @@ from highway_nav.maps.readers.opendrive_curves import cubics, number, reference_
 from highway_nav.maps.readers.strips import Floats
 from highway_nav.maps.road_map import Line
 
-_FOR_CARS = {"driving", "entry", "exit", "onramp", "offramp", "connectingramp", "sliplane", "mwyentry", "mwyexit"}
+_FOR_CARS = {
+    "driving",
+    "entry",
+    "exit",
+    "onramp",
+    "offramp",
+    "connectingramp",
+    "sliplane",
+    "mwyentry",
+    "mwyexit",
+}
 _VERGES = {"stop", "parking", "bus", "taxi", "hov", "bidirectional"}
 _CARS = {"passengerCar", "autonomousTraffic", "simulator"}
 _USUAL_SPEEDS = {"motorway": MOTORWAY_SPEED, "rural": COUNTRY_SPEED, "townExpressway": COUNTRY_SPEED}
@@ -80,7 +90,9 @@ class _Section:
         for side, sign in (("left", 1), ("right", -1)):
             elements = sorted(section.findall(f"{side}/lane"), key=lambda lane: abs(int(lane.attrib["id"])))
             cars = [*map(_is_for_cars, elements), False]
-            paved = [car or _type(lane) in _VERGES | _FOR_CARS for lane, car in zip(elements, cars, strict=False)]
+            paved = [
+                car or _type(lane) in _VERGES | _FOR_CARS for lane, car in zip(elements, cars, strict=False)
+            ]
             inner, lanes = offset, []
             for place, element in enumerate(elements):
                 if not any(paved[place:]):
@@ -112,10 +124,20 @@ class _Section:
         middle = (self.s[0] + self.s[-1]) / 2
         kinds = [kind for kind in self.road.element.findall("type") if number(kind, "s") <= middle][-1:]
         signs = [speed for kind in kinds for speed in kind.findall("speed")]
-        signs += [speed for speed in element.findall("speed") if self.s[0] + number(speed, "sOffset") <= middle]
+        signs += [
+            speed for speed in element.findall("speed") if self.s[0] + number(speed, "sOffset") <= middle
+        ]
         limit = _speed(signs[-1]) if signs else math.nan
         usual = _USUAL_SPEEDS.get(kinds[0].get("type", ""), TOWN_SPEED) if kinds else TOWN_SPEED
-        return Lane(element, self.index, int(element.attrib["id"]), forward, points[:: 1 if forward else -1], limit, usual)
+        return Lane(
+            element,
+            self.index,
+            int(element.attrib["id"]),
+            forward,
+            points[:: 1 if forward else -1],
+            limit,
+            usual,
+        )
 
     def _paint(self, lane: Element, t: Floats, sign: int, walled: bool, solid: Line = Line.SOLID) -> None:
         """A lane's marks lie on its outer border. `walled`: no lane for cars lies on one of its sides."""

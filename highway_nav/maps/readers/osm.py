@@ -67,9 +67,13 @@ def _converted(data: bytes, left_hand: bool) -> Element:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "map.osm").write_bytes(data)
         try:
-            run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=TIME_LIMIT)
+            run = subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, timeout=TIME_LIMIT
+            )
         except subprocess.TimeoutExpired:
             raise ValueError(f"netconvert did not finish in {TIME_LIMIT} s") from None
         if run.returncode:
-            raise ValueError(f"netconvert refused it: {' '.join(run.stderr.decode(errors='replace').split())[:500]}")
+            raise ValueError(
+                f"netconvert refused it: {' '.join(run.stderr.decode(errors='replace').split())[:500]}"
+            )
         return ElementTree.parse(Path(folder, "map.net.xml")).getroot()

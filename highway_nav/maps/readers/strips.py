@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from highway_nav import checks
+from highway_nav.geometry.curves import spread
 from highway_nav.geometry.segments import nearest_fraction
 from highway_nav.jit import hot, inline
 
@@ -96,7 +97,8 @@ class Strips:
 
     def take(self, strips: Any) -> Strips:
         counts = self.counts[strips]
-        return Strips(self.points[np.repeat(self.first[strips], counts) + ranks(counts)], counts)
+        strip, rank = spread(counts)
+        return Strips(self.points[self.first[strips][strip] + rank], counts)
 
     def keep(self, wanted: NDArray[np.bool_]) -> Strips:
         return Strips(self.points[wanted], np.bincount(self.owner[wanted], minlength=len(self)))
@@ -116,8 +118,8 @@ class Strips:
         change = np.diff(self.points, axis=0, append=0.0)
         change[self.last] = 0.0
         parts = np.clip(np.ceil(np.abs(change[:, Z]) / MAX_RISE), 1, _MOST_STEPS).astype(np.intp)
-        source = np.repeat(np.arange(len(parts)), parts)
-        points = self.points[source] + change[source] * (ranks(parts) / parts[source])[:, None]
+        source, rank = spread(parts)
+        points = self.points[source] + change[source] * (rank / parts[source])[:, None]
         return Strips(points, np.bincount(self.owner[source], minlength=len(self)))
 
     def borders(self, side: Floats) -> Strips:
@@ -126,11 +128,6 @@ class Strips:
         points = self.points.copy()
         points[:, :2] += reach[:, None] * unit(self.headings - self.turns / 2 + np.pi / 2)
         return Strips(points, self.counts)
-
-
-def ranks(counts: Indices) -> Indices:
-    """0 to count - 1, for each count in turn."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
 def unit(angles: Floats) -> Floats:
@@ -145,7 +142,9 @@ def wrapped(angles: Any) -> Any:
 def _squared_error(points: Floats, start: int, point: int, end: int) -> float:
     """How far a point's position, height and width are from those of the chord that would replace it."""
     x, y = points[start, X], points[start, Y]
-    along = nearest_fraction(points[point, X] - x, points[point, Y] - y, points[end, X] - x, points[end, Y] - y)
+    along = nearest_fraction(
+        points[point, X] - x, points[point, Y] - y, points[end, X] - x, points[end, Y] - y
+    )
     error = 0.0
     for axis in range(4):
         error += (points[point, axis] - (1 - along) * points[start, axis] - along * points[end, axis]) ** 2

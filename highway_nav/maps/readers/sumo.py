@@ -15,7 +15,9 @@ from highway_nav.maps.road_map import Light, Line
 from highway_nav.maps.scenario import Scenario
 
 LANE_WIDTH = 3.2  # [m] SUMO's default
-_LIGHTS = dict.fromkeys("Gg", Light.GREEN) | dict.fromkeys("Yy", Light.YELLOW) | dict.fromkeys("ru", Light.RED)
+_LIGHTS = (
+    dict.fromkeys("Gg", Light.GREEN) | dict.fromkeys("Yy", Light.YELLOW) | dict.fromkeys("ru", Light.RED)
+)
 _LEFT, _RIGHT = 1.0, -1.0
 
 
@@ -88,7 +90,9 @@ def _bus_lanes(road: _Road) -> list[Element]:
 
 
 def _roads(net: Element, left_hand: bool) -> list[_Road]:
-    edges = [edge for edge in net.iterfind("edge") if edge.get("function", "normal") in ("normal", "internal")]
+    edges = [
+        edge for edge in net.iterfind("edge") if edge.get("function", "normal") in ("normal", "internal")
+    ]
     for_cars = {
         (edge.attrib["id"], lane.attrib["index"]): lane.attrib["id"]
         for edge in edges
@@ -129,7 +133,9 @@ def _priorities(net: Element, ids: list[str]) -> list[int]:
     yields = {
         lane: request.attrib["response"].count("1")
         for junction in net.iterfind("junction")
-        for lane, request in zip(junction.get("intLanes", "").split(), junction.findall("request"), strict=False)
+        for lane, request in zip(
+            junction.get("intLanes", "").split(), junction.findall("request"), strict=False
+        )
     }
     return [-yields.get(lane, 0) for lane in ids]
 
@@ -177,7 +183,9 @@ def _connect(draft: Draft, net: Element, roads: list[_Road]) -> None:
         onto = by_id.get(link.attrib["via"]) if link.get("via") else target
         if source is None or onto is None or not _allows(link, "passenger"):
             continue
-        signal = _signal(draft.signals, programs[link.get("tl")], link) if link.get("tl", "") in programs else -1
+        signal = (
+            _signal(draft.signals, programs[link.get("tl")], link) if link.get("tl", "") in programs else -1
+        )
         if draft.junctions[source] < 0 and draft.junctions[onto] < 0:
             junction = roads[draft.roads[source]].edge.get("to")
             direct[junction].append((source, onto, signal, 0 if link.get("state", "M").isupper() else -1))

@@ -102,7 +102,10 @@ def _collect_covers(surface: _Surface, piece: Floats, index: int, length: float)
     stops = int(length / grid.cell) + 1
     for stop in range(stops):
         along = (stop + 0.5) / stops
-        x, y = piece[0, X] + along * (piece[1, X] - piece[0, X]), piece[0, Y] + along * (piece[1, Y] - piece[0, Y])
+        x, y = (
+            piece[0, X] + along * (piece[1, X] - piece[0, X]),
+            piece[0, Y] + along * (piece[1, Y] - piece[0, Y]),
+        )
         left, right, top, bottom = cells_near(grid, x, y, surface.reach + length / stops / 2)
         for row in range(top, bottom + 1):
             first, last = row_span(grid, row, left, right)

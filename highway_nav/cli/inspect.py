@@ -1,0 +1,70 @@
+"""`highway-nav inspect`: summarises and draws a map or scenario."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from highway_nav.maps.loading import scene_name
+from highway_nav.maps.scenario import Scenario
+from highway_nav.navigation.scenes import LogSummary, load_scene, route_log
+from highway_nav.render.plots import plot_map
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="a map or scenario of any supported format")
+    parser.add_argument("-o", "--output", type=Path, help="the picture (default: NAME.png in this folder)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    scenario, navigator = load_scene(arguments.file)
+    log = route_log(scenario, navigator)
+    for label, value in _facts(scenario, log).items():
+        print(f"{label:<21}{value}")
+    picture = arguments.output or Path(f"{scene_name(arguments.file)}.png")
+    _drawing(scenario, log).savefig(picture, dpi=150, bbox_inches="tight")
+    print(f"{'picture':<21}{picture}")
+
+
+def _facts(scenario: Scenario, log: LogSummary) -> dict[str, object]:
+    road_map = scenario.road_map
+    kinds = ", ".join(f"{kind} {count}" for kind, count in Counter(t.kind for t in scenario.tracks).items())
+    failed = ", ".join(track.id for track in log.failed)
+    return {
+        "name": scenario.name,
+        "lanes": len(road_map.lane_table),
+        "length": f"{road_map.lane_lengths.sum() / 1000:.2f} km",
+        "traffic keeps": "left" if road_map.left_hand else "right",
+        "junctions": len(road_map.junctions),
+        "lanes with a signal": np.count_nonzero(road_map.lane_table["signal"] >= 0),
+        "tracks": f"{len(scenario.tracks)} ({kinds}), {scenario.steps} steps of {scenario.dt:g} s"
+        if kinds
+        else 0,
+        "routable tracks": f"{len(log.routable)} of {len(log.moving)} moving vehicles",
+        "navigation failures": f"{len(log.failed)} (tracks {failed})" if failed else 0,
+    }
+
+
+def _drawing(scenario: Scenario, log: LogSummary) -> Figure:
+    figure = Figure(figsize=(10, 10))
+    axes = figure.subplots()
+    plot_map(scenario.road_map, axes)
+    groups = {  # A track belongs to the first group that has it.
+        ("navigation failure", "tab:red"): log.failed,
+        ("routable", "tab:cyan"): log.routable,
+        ("no route", "tab:orange"): log.moving,
+        ("other tracks", "tab:pink"): scenario.tracks,
+    }
+    lines = {}
+    for track in scenario.tracks:
+        label, colour = next(style for style, tracks in groups.items() if track in tracks)
+        path = track.positions[track.valid].T
+        (lines[label],) = axes.plot(
+            *path, color=colour, linewidth=1.2, marker="o", markersize=3, markevery=[0], zorder=10
+        )
+    if lines:
+        axes.legend(lines.values(), lines.keys())
+    axes.set_title(scenario.name, parse_math=False)
+    return figure

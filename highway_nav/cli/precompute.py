@@ -1,0 +1,22 @@
+"""`highway-nav precompute`: puts a navigation cache beside each map."""
+
+import argparse
+from pathlib import Path
+
+from highway_nav.cli.batch import add_batch_arguments, write_all
+from highway_nav.maps.loading import scenario_files
+from highway_nav.maps.scenario import Scenario
+from highway_nav.navigation.navigator import Navigator
+from highway_nav.navigation.scenes import cache_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_batch_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return write_all({file: cache_path(file) for file in scenario_files(arguments.sources)}, _save, arguments)
+
+
+def _save(target: Path, _: Scenario, navigator: Navigator) -> None:
+    navigator.save(target)

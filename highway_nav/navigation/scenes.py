@@ -1,0 +1,91 @@
+"""A scenario with its navigator, and the caches that spare building one."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from highway_nav import checks, storage
+from highway_nav.maps.loading import CACHE_SUFFIX, is_saved, load_scenario, saved_scenario
+from highway_nav.maps.scenario import FORMAT_VERSION as SCENARIO_VERSION
+from highway_nav.maps.scenario import Scenario, Track
+from highway_nav.navigation.navigator import DEFAULT_SETTINGS, Navigator, checked_settings
+from highway_nav.navigation.navigator import FORMAT_VERSION as NAVIGATION_VERSION
+
+MOVED = 2.0  # [m] A car that ends closer than this to its start is parked or waiting.
+
+
+class LogSummary(NamedTuple):
+    moving: list[Track]  # vehicles
+    routable: list[Track]  # of those, the ones with a route from their first position to their last
+    failed: list[Track]  # of those, the ones whose log has a navigation failure
+
+
+def load_scene(path: storage.FilePath, **navigator_settings: float) -> tuple[Scenario, Navigator]:
+    """Any file that `load_scenario` reads, and its navigator.
+
+    A cache in the file or beside it is used if it matches the map and the settings. One that does not
+    gets a warning.
+    """
+    settings = checked_settings(**checks.merged("navigation", DEFAULT_SETTINGS, navigator_settings))
+    navigator, faults = None, list[str]()
+    if is_saved(path):
+        with storage.opened(path) as arrays:
+            scenario, facts = saved_scenario(path, arrays)
+            try:
+                navigator = _embedded(scenario, arrays, facts, settings)
+            except ValueError as error:
+                faults.append(f"{path}: {error}")
+    else:
+        scenario = load_scenario(path)
+    if navigator is None and cache_path(path).is_file():
+        try:
+            navigator = Navigator.load(cache_path(path), scenario.road_map, **settings)
+        except (ValueError, OSError) as error:
+            faults.append(str(error))
+    if navigator is None and faults:
+        warnings.warn(f"{'; '.join(faults)}; building navigation anew", stacklevel=2)
+    return scenario, navigator or Navigator(scenario.road_map, **settings)
+
+
+def _embedded(
+    scenario: Scenario, arrays: Mapping[str, np.ndarray], facts: dict[str, Any], settings: dict[str, float]
+) -> Navigator | None:
+    if "navigation" not in facts:
+        return None
+    if facts["navigation_version"] > NAVIGATION_VERSION:
+        raise ValueError("its navigation cache needs a newer highway-nav")
+    if facts["navigation"] != settings:
+        raise ValueError(f"its navigation cache was built with {facts['navigation']}, not {settings}")
+    return Navigator.from_arrays(scenario.road_map, arrays, facts)
+
+
+def save_scene(path: storage.FilePath, scenario: Scenario, navigator: Navigator) -> None:
+    """One file with the scenario, the graph and the routes that `navigator` has built so far."""
+    if navigator.road_map.fingerprint != scenario.road_map.fingerprint:
+        raise ValueError("this navigator was built for another map")
+    (arrays, facts), (cache, cache_facts) = scenario.to_arrays(), navigator.to_arrays()
+    facts |= cache_facts | {"navigation_version": NAVIGATION_VERSION}
+    storage.save(path, "scenario", SCENARIO_VERSION, arrays | cache, **facts)
+
+
+def cache_path(path: storage.FilePath) -> Path:
+    """Where `highway-nav precompute` puts the cache of a file, and `load_scene` looks for it."""
+    return Path(f"{path}{CACHE_SUFFIX}")
+
+
+def route_log(scenario: Scenario, navigator: Navigator) -> LogSummary:
+    """Route every moving car of the log, and follow it. The routes stay in `navigator`."""
+    summary = LogSummary([], [], [])
+    for track in scenario.tracks:
+        positions = track.positions[track.valid]
+        if track.kind != "vehicle" or not len(positions) or np.hypot(*(positions[-1] - positions[0])) < MOVED:
+            continue
+        summary.moving.append(track)
+        if (route := navigator.route_for(track)) is not None:
+            summary.routable.append(track)
+            if route.first_failure(positions, track.headings[track.valid]) is not None:
+                summary.failed.append(track)
+    return summary
