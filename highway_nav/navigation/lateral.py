@@ -1,0 +1,129 @@
+"""Lateral links (Eq. 3 and 4): where a car may change lanes."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from highway_nav.geometry.grid import Grid
+from highway_nav.geometry.rays import first_hit
+from highway_nav.geometry.segments import norm
+from highway_nav.jit import helper, hot, inline
+from highway_nav.navigation.barriers import Barriers, free_run, is_clear
+
+LANE_WIDTH = 3.5
+"""[m] w of Eq. 3."""
+QUICKEST_CHANGE = 2
+"""[s] The rays stand for changes of 2, 3, 4 and 5 s."""
+_RAYS = 4
+_OVERRUN = 1.7  # Rays run on past their nominal length, since lanes are wider than w in places.
+_PARALLEL = math.cos(math.radians(30))
+_LEAST_BEND, _MOST_BEND = math.sin(math.radians(2)), math.sin(math.radians(25))
+
+Segments = NDArray[np.void]
+
+
+def lateral_links(segments: Segments, grid: Grid, barriers: Barriers) -> tuple[NDArray[Any], NDArray[Any]]:
+    """(E, 3) rows of i, j and side (-1 is left), and (N, 2) the segments alongside, left and right."""
+    targets = np.full((len(segments), 2, _RAYS), -1, np.int32)
+    beside = np.full((len(segments), 2), -1, np.int32)
+    _cast_all(segments, grid, barriers, targets, beside)
+    source, side, ray = np.nonzero(targets >= 0)
+    return np.column_stack([source, targets[source, side, ray], 2 * side - 1]).astype(np.int32), beside
+
+
+@inline
+def centre(segment: Any) -> tuple[float, float]:
+    return segment.x + segment.ux * (segment.length / 2), segment.y + segment.uy * (segment.length / 2)
+
+
+@hot
+def _cast_all(
+    segments: Segments, grid: Grid, barriers: Barriers, targets: NDArray[np.int32], beside: NDArray[np.int32]
+) -> None:
+    for i in range(len(segments)):
+        segment = segments[i]
+        if segment.connector:
+            continue
+        for column in range(2):
+            side, found = 2.0 * column - 1.0, 0
+            across_x, across_y = -side * segment.uy, side * segment.ux
+            for seconds in range(QUICKEST_CHANGE, QUICKEST_CHANGE + _RAYS):
+                length = max(float(segment.speed_limit) * seconds, LANE_WIDTH)
+                sine = LANE_WIDTH / length
+                cosine = math.sqrt(1.0 - sine * sine)
+                ux, uy = cosine * segment.ux + sine * across_x, cosine * segment.uy + sine * across_y
+                j = _lane_met(segments, grid, barriers, i, side, ux, uy, _overrun(segment) * length)
+                if j >= 0 and (found == 0 or j != targets[i, column, found - 1]):
+                    targets[i, column, found] = j
+                    found += 1
+            alongside = _alongside(segments, grid, i, side)
+            if found == 0 and alongside >= 0:
+                targets[i, column, 0] = _round_the_bend(segments, grid, barriers, i, side)
+            if targets[i, column, 0] >= 0:
+                beside[i, column] = alongside
+
+
+@inline
+def _is_neighbour(segment: Any, other: Any) -> bool:
+    parallel = segment.ux * other.ux + segment.uy * other.uy >= _PARALLEL
+    return parallel and other.lane != segment.lane and not other.connector and not other.forbidden
+
+
+@helper
+def _lane_met(
+    segments: Segments,
+    grid: Grid,
+    barriers: Barriers,
+    i: int,
+    side: float,
+    ux: float,
+    uy: float,
+    reach: float,
+) -> int:
+    """The segment of the neighbouring lane that this ray from segment i meets, or -1."""
+    segment = segments[i]
+    x, y = centre(segment)
+    z = float(segment.z)
+    _, j = first_hit(grid, x, y, z, ux, uy, free_run(barriers, x, y, z, ux, uy, reach), i)
+    if j < 0 or not _is_neighbour(segment, segments[j]):
+        return -1
+    if side * (segments[j].ux * uy - segments[j].uy * ux) <= 0.0:  # A bend has carried the ray across.
+        return -1
+    to_x, to_y = centre(segments[j])
+    return j if is_clear(barriers, x, y, z, to_x - x, to_y - y) else -1
+
+
+@inline
+def _round_the_bend(segments: Segments, grid: Grid, barriers: Barriers, i: int, side: float) -> int:
+    """A straight ray cannot reach the inner lane of even a gentle bend, so aim one along the bend."""
+    segment, ahead, run, bend = segments[i], i, 0.0, 0.0
+    while run < QUICKEST_CHANGE * segment.speed_limit:
+        if segments[ahead].last:
+            return -1
+        turned = abs(segment.ux * segments[ahead + 1].uy - segment.uy * segments[ahead + 1].ux)
+        if turned > _MOST_BEND:
+            break
+        ahead, run, bend = ahead + 1, run + segments[ahead].length, max(bend, turned)
+    j = _alongside(segments, grid, ahead, side) if bend >= _LEAST_BEND else -1
+    if j < 0:
+        return -1
+    x, y = centre(segment)
+    to_x, to_y = centre(segments[j])
+    length = norm(to_x - x, to_y - y)
+    return _lane_met(segments, grid, barriers, i, side, (to_x - x) / length, (to_y - y) / length, length + 1)
+
+
+@inline
+def _overrun(segment: Any) -> float:
+    return _OVERRUN * max(1.0, segment.half_width / 2.25)
+
+
+@helper
+def _alongside(segments: Segments, grid: Grid, i: int, side: float) -> int:
+    segment = segments[i]
+    x, y = centre(segment)
+    reach = _overrun(segment) * LANE_WIDTH
+    _, j = first_hit(grid, x, y, float(segment.z), -side * segment.uy, side * segment.ux, reach, i)
+    return j if j >= 0 and _is_neighbour(segment, segments[j]) else -1

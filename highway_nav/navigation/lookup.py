@@ -1,0 +1,145 @@
+"""One car's progress along a route: its match, failure, waypoints and feasibility."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from highway_nav.bundle import record
+from highway_nav.geometry.segments import clamp, distance_to_segment, norm
+from highway_nav.jit import helper, inline
+from highway_nav.navigation.graph import Graph
+from highway_nav.navigation.lateral import LANE_WIDTH, QUICKEST_CHANGE, centre
+from highway_nav.navigation.matching import best_nearby, cost_from, local, match
+from highway_nav.navigation.tables import Table, best_link, segment_after
+
+GOAL_RADIUS = 2.5
+"""[m] Or half the lane's width, if that is more."""
+
+PROGRESS = record(
+    x="f8",  # where the car last was
+    y="f8",
+    remaining="f8",  # its cost-to-go [m]
+    lowest="f8",  # the lowest cost-to-go that it has had within reach [m]
+    segment="i8",  # the segment that it is on
+    guide="i8",  # where its route starts: `segment`, unless only a segment nearby still leads to the goal
+    failed="?",  # at the last update
+    arrived="?",  # at any update
+)
+
+
+@inline
+def begin(progress: Any, segment: int, x: float, y: float) -> None:
+    """Start afresh on `segment`. `advance` must follow."""
+    progress.x, progress.y, progress.segment, progress.guide = x, y, segment, segment
+    progress.remaining = progress.lowest = math.inf
+    progress.failed = progress.arrived = False
+
+
+@helper
+def advance(graph: Graph, table: Table, progress: Any, x: float, y: float, hx: float, hy: float) -> None:
+    """Move the car to (x, y) with the unit heading (hx, hy). After a failure it is rerouted from there."""
+    own = guide = match(graph, table, progress.segment, x, y, hx, hy)
+    remaining = _cost_at(graph, table, own, x, y)
+    allowed = progress.lowest + graph.max_detour
+    if remaining > allowed or remaining == math.inf:
+        guide = best_nearby(graph, table, own, x, y, hx, hy)
+        remaining = _cost_at(graph, table, guide, x, y)
+    if _passes_goal(graph, table, progress, min(remaining, progress.remaining), x, y):
+        progress.arrived = True
+    progress.failed = (remaining > allowed or remaining == math.inf) and not progress.arrived
+    if progress.failed:
+        guide, remaining, progress.lowest = own, _cost_at(graph, table, own, x, y), math.inf
+    progress.x, progress.y, progress.segment, progress.guide = x, y, own, guide
+    progress.remaining = remaining
+    progress.lowest = min(progress.lowest, remaining)
+
+
+@inline
+def _cost_at(graph: Graph, table: Table, index: int, x: float, y: float) -> float:
+    return cost_from(graph, table, index, local(graph.segments[index], x, y)[0])
+
+
+@inline
+def _passes_goal(graph: Graph, table: Table, progress: Any, remaining: float, x: float, y: float) -> bool:
+    """The cost-to-go tells the goal from the oncoming lane beside it, and from a bridge above."""
+    dx, dy = x - progress.x, y - progress.y
+    if remaining > abs(dx) + abs(dy) + 4 * GOAL_RADIUS + graph.lane_change_penalty:
+        return False
+    goal = graph.segments[table.goal]
+    goal_x, goal_y = centre(goal)
+    return distance_to_segment(goal_x - progress.x, goal_y - progress.y, dx, dy) <= max(
+        GOAL_RADIUS, goal.half_width
+    )
+
+
+@inline
+def _time_left(graph: Graph, table: Table, index: int, x: float, y: float) -> float:
+    if index < 0:
+        return 0.0
+    segment, time = graph.segments[index], float(table.entries[index].time)
+    if time >= np.float32(graph.horizon):
+        return graph.horizon
+    return max(time - clamp(local(segment, x, y)[0], 0.0, float(segment.length)) / segment.speed_limit, 0.0)
+
+
+@helper
+def feasibility(graph: Graph, table: Table, progress: Any) -> tuple[float, float, float]:
+    """Seconds for which the car may stay in the left, its own and the right lane."""
+    segment, x, y = graph.segments[progress.segment], progress.x, progress.y
+    own = progress.segment if progress.guide == progress.segment else -1
+    return (
+        _time_left(graph, table, np.int64(segment.left), x, y),
+        _time_left(graph, table, own, x, y),
+        _time_left(graph, table, np.int64(segment.right), x, y),
+    )
+
+
+@inline
+def _change_target(graph: Graph, table: Table, index: int) -> int:
+    segment = graph.segments[index]
+    beside = segment.left if table.entries[index].change < 0 else segment.right
+    return beside if beside >= 0 else graph.outgoing[best_link(graph, table, index)].other
+
+
+@helper
+def fill_waypoints(
+    graph: Graph, table: Table, progress: Any, spacing: float, out: NDArray[np.float64]
+) -> None:
+    """Write (count, 2) world points, `spacing` apart along the route from the car's projection.
+
+    A lane change moves the walk to the new lane at once, with a sideways `offset` that then fades.
+    """
+    own = graph.segments[progress.segment]
+    along = clamp(local(own, progress.x, progress.y)[0], 0.0, float(own.length))
+    x, y = own.x + along * own.ux, own.y + along * own.uy
+    index = progress.guide
+    along, offset = local(graph.segments[index], x, y)
+    written, until_next = 0, spacing
+    for _ in range(len(table.entries) + 1):
+        if abs(offset) < 1.0 and table.entries[index].change != 0:
+            index = _change_target(graph, table, index)
+            along, offset = local(graph.segments[index], x, y)
+        segment, at_goal = graph.segments[index], index == table.goal
+        end = segment.length / 2 if at_goal else float(segment.length)
+        step = max(end - along, 0.0)
+        to_x, to_y = segment.x + end * segment.ux, segment.y + end * segment.uy
+        if offset != 0.0:
+            fade = step * LANE_WIDTH / max(QUICKEST_CHANGE * segment.speed_limit, LANE_WIDTH)
+            offset = 0.0 if at_goal else offset - clamp(offset, -fade, fade)
+            to_x, to_y = to_x - offset * segment.uy, to_y + offset * segment.ux
+        if step > 0.0 or at_goal:
+            length = norm(to_x - x, to_y - y)
+            while until_next <= length:
+                out[written, 0] = x + (to_x - x) * (until_next / length)
+                out[written, 1] = y + (to_y - y) * (until_next / length)
+                written, until_next = written + 1, until_next + spacing
+                if written == len(out):
+                    return
+            x, y, until_next = to_x, to_y, until_next - length
+        index, along = segment_after(graph, table, index), 0.0
+        if at_goal or index < 0:
+            break
+    for rest in range(written, len(out)):
+        out[rest, 0], out[rest, 1] = x, y
