@@ -56,7 +56,9 @@ def finite_array(name: str, value: Any, shape: tuple[int, ...]) -> NDArray[np.fl
     if values.ndim != len(shape) or any(n not in (-1, m) for n, m in zip(shape, values.shape, strict=True)):
         raise ValueError(f"{name} must have shape {str(shape).replace('-1', 'n')}, not {values.shape}")
     if not (np.abs(values) <= MAX_COORDINATE).all():
-        raise ValueError(f"{name} must be finite and within {MAX_COORDINATE:g}, but holds NaN or a huge value")
+        raise ValueError(
+            f"{name} must be finite and within {MAX_COORDINATE:g}, but holds NaN or a huge value"
+        )
     return values
 
 

@@ -243,7 +243,9 @@ class RoadMap:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any]) -> RoadMap:
-        return cls(**{item.name: (facts if item.name in _FACTS else arrays)[item.name] for item in fields(cls)})
+        return cls(
+            **{item.name: (facts if item.name in _FACTS else arrays)[item.name] for item in fields(cls)}
+        )
 
     def save(self, path: storage.FilePath) -> None:
         arrays, facts = self.to_arrays()

@@ -50,7 +50,7 @@ def _cast_all(
             side, found = 2.0 * column - 1.0, 0
             across_x, across_y = -side * segment.uy, side * segment.ux
             for seconds in range(QUICKEST_CHANGE, QUICKEST_CHANGE + _RAYS):
-                length = max(float(segment.speed_limit) * seconds, LANE_WIDTH)
+                length = max(np.float64(segment.speed_limit) * seconds, LANE_WIDTH)
                 sine = LANE_WIDTH / length
                 cosine = math.sqrt(1.0 - sine * sine)
                 ux, uy = cosine * segment.ux + sine * across_x, cosine * segment.uy + sine * across_y
@@ -85,7 +85,7 @@ def _lane_met(
     """The segment of the neighbouring lane that this ray from segment i meets, or -1."""
     segment = segments[i]
     x, y = centre(segment)
-    z = float(segment.z)
+    z = np.float64(segment.z)
     _, j = first_hit(grid, x, y, z, ux, uy, free_run(barriers, x, y, z, ux, uy, reach), i)
     if j < 0 or not _is_neighbour(segment, segments[j]):
         return -1
@@ -125,5 +125,5 @@ def _alongside(segments: Segments, grid: Grid, i: int, side: float) -> int:
     segment = segments[i]
     x, y = centre(segment)
     reach = _overrun(segment) * LANE_WIDTH
-    _, j = first_hit(grid, x, y, float(segment.z), -side * segment.uy, side * segment.ux, reach, i)
+    _, j = first_hit(grid, x, y, np.float64(segment.z), -side * segment.uy, side * segment.ux, reach, i)
     return j if j >= 0 and _is_neighbour(segment, segments[j]) else -1

@@ -78,10 +78,12 @@ def _passes_goal(graph: Graph, table: Table, progress: Any, remaining: float, x:
 def _time_left(graph: Graph, table: Table, index: int, x: float, y: float) -> float:
     if index < 0:
         return 0.0
-    segment, time = graph.segments[index], float(table.entries[index].time)
+    segment, time = graph.segments[index], np.float64(table.entries[index].time)
     if time >= np.float32(graph.horizon):
         return graph.horizon
-    return max(time - clamp(local(segment, x, y)[0], 0.0, float(segment.length)) / segment.speed_limit, 0.0)
+    return max(
+        time - clamp(local(segment, x, y)[0], 0.0, np.float64(segment.length)) / segment.speed_limit, 0.0
+    )
 
 
 @helper
@@ -112,7 +114,7 @@ def fill_waypoints(
     A lane change moves the walk to the new lane at once, with a sideways `offset` that then fades.
     """
     own = graph.segments[progress.segment]
-    along = clamp(local(own, progress.x, progress.y)[0], 0.0, float(own.length))
+    along = clamp(local(own, progress.x, progress.y)[0], 0.0, np.float64(own.length))
     x, y = own.x + along * own.ux, own.y + along * own.uy
     index = progress.guide
     along, offset = local(graph.segments[index], x, y)
@@ -122,7 +124,7 @@ def fill_waypoints(
             index = _change_target(graph, table, index)
             along, offset = local(graph.segments[index], x, y)
         segment, at_goal = graph.segments[index], index == table.goal
-        end = segment.length / 2 if at_goal else float(segment.length)
+        end = segment.length / 2 if at_goal else np.float64(segment.length)
         step = max(end - along, 0.0)
         to_x, to_y = segment.x + end * segment.ux, segment.y + end * segment.uy
         if offset != 0.0:

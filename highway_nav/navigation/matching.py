@@ -59,7 +59,7 @@ def locate(graph: Graph, table: Table, x: float, y: float, z: float, hx: float, 
                 index = np.int64(grid.pieces[piece].index)
                 segment = graph.segments[index]
                 along, across = local(segment, x, y)
-                score = norm(along - clamp(along, 0.0, float(segment.length)), across)
+                score = norm(along - clamp(along, 0.0, np.float64(segment.length)), across)
                 score += _HEADING_WEIGHT * (hx * hx + hy * hy - hx * segment.ux - hy * segment.uy)
                 if abs(segment.z - z) > LEVEL_GAP:
                     score += 100.0
@@ -91,13 +91,13 @@ def match(graph: Graph, table: Table, previous: int, x: float, y: float, hx: flo
         index = following
     if fits(graph.segments[index], x, y, hx, hy):
         return index
-    return locate(graph, table, x, y, float(graph.segments[previous].z), hx, hy)
+    return locate(graph, table, x, y, np.float64(graph.segments[previous].z), hx, hy)
 
 
 @helper
 def best_nearby(graph: Graph, table: Table, own: int, x: float, y: float, hx: float, hy: float) -> int:
     """Of the segments that the car could be in, the one with the lowest cost-to-go."""
-    grid, z = graph.grid, float(graph.segments[own].z)
+    grid, z = graph.grid, np.float64(graph.segments[own].z)
     reach = _NEARBY_WIDTHS * 2 * graph.segments[own].half_width
     best, lowest = own, cost_from(graph, table, own, local(graph.segments[own], x, y)[0])
     first_column, last_column, first_row, last_row = cells_near(grid, x, y, reach)
@@ -108,7 +108,7 @@ def best_nearby(graph: Graph, table: Table, own: int, x: float, y: float, hx: fl
             segment = graph.segments[index]
             if hx * segment.ux + hy * segment.uy < ALIGNED or abs(segment.z - z) > LEVEL_GAP:
                 continue
-            along = clamp(local(segment, x, y)[0], 0.0, float(segment.length))
+            along = clamp(local(segment, x, y)[0], 0.0, np.float64(segment.length))
             dx, dy = segment.x + along * segment.ux - x, segment.y + along * segment.uy - y
             cost = cost_from(graph, table, index, along) + norm(dx, dy)
             if cost < lowest and norm(dx, dy) <= reach and is_clear(graph.barriers, x, y, z, dx, dy):

@@ -100,8 +100,8 @@ def best_link(graph: Graph, table: Table, segment: int) -> int:
     if segment != table.goal:
         for index in range(graph.first_outgoing[segment], graph.first_outgoing[segment + 1]):
             link = graph.outgoing[index]
-            if float(link.weight) + table.entries[link.other].cost < lowest:
-                best, lowest = index, float(link.weight) + table.entries[link.other].cost
+            if np.float64(link.weight) + table.entries[link.other].cost < lowest:
+                best, lowest = index, np.float64(link.weight) + table.entries[link.other].cost
     return best
 
 
@@ -126,7 +126,7 @@ def _choose(graph: Graph, table: Table, segment: int) -> int:
     straight, changing, ahead, side, stays = math.inf, math.inf, 0, 0, 0
     for index in range(first, graph.first_outgoing[segment + 1]):
         link = graph.outgoing[index]
-        cost = float(link.weight) + table.entries[link.other].cost
+        cost = np.float64(link.weight) + table.entries[link.other].cost
         if link.side == 0:
             stays += _stays(graph, link, entry, table.entries[link.other])
             if cost < straight:
