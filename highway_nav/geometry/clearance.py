@@ -4,8 +4,11 @@ import numpy as np
 
 from highway_nav.geometry.curves import Floats, Indices
 from highway_nav.geometry.grid import Grid, build_grid, cell_range, row_span
-from highway_nav.geometry.segments import distance_to_segment
+from highway_nav.geometry.segments import distance_to_segment, norm
 from highway_nav.jit import helper, hot
+
+_TOUCHING = 1e-3  # [m]
+_ROUNDING = 0.1  # [m] The grid keeps single precision.
 
 
 def walls_in_the_way(paths: Floats, walls: Floats, clearance: float) -> tuple[Indices, Indices]:
@@ -45,23 +48,23 @@ def _share_an_end(segments: Floats, a: int, b: int) -> bool:
 @hot
 def _find_clashes(grid: Grid, segments: Floats, paths: int, clearance: float, found: Indices) -> None:
     for index in range(len(segments)):
-        reach = clearance if index < paths else 1e-3
+        reach = clearance if index < paths else _TOUCHING
         x0, y0 = segments[index, 0] - grid.left, segments[index, 1] - grid.top
         x1, y1 = segments[index, 2] - grid.left, segments[index, 3] - grid.top
-        middle_x, middle_y = (x0 + x1) / 2, (y0 + y1) / 2
-        half_x, half_y = abs(x1 - x0) / 2 + reach + 0.01, abs(y1 - y0) / 2 + reach + 0.01
-        first_column, last_column = cell_range(middle_x - half_x, middle_x + half_x, grid.cell, grid.columns)
-        first_row, last_row = cell_range(middle_y - half_y, middle_y + half_y, grid.cell, grid.rows)
+        span = norm(x1 - x0, y1 - y0)
+        across_x, across_y, margin = (y0 - y1) / span, (x1 - x0) / span, reach + _ROUNDING
+        first_column, last_column = cell_range(
+            min(x0, x1) - margin, max(x0, x1) + margin, grid.cell, grid.columns
+        )
+        first_row, last_row = cell_range(min(y0, y1) - margin, max(y0, y1) + margin, grid.cell, grid.rows)
         for row in range(first_row, last_row + 1):
             begin, end = row_span(grid, row, first_column, last_column)
             for slot in range(begin, end):
                 piece = grid.pieces[slot]
-                beside_x = abs(piece.x + piece.dx / 2 - middle_x) <= half_x + abs(piece.dx) / 2
-                beside_y = abs(piece.y + piece.dy / 2 - middle_y) <= half_y + abs(piece.dy) / 2
-                if not (beside_x & beside_y):
-                    continue
+                half = (piece.dx * across_x + piece.dy * across_y) / 2
+                if abs((piece.x - x0) * across_x + (piece.y - y0) * across_y + half) > abs(half) + margin:
+                    continue  # Most walls lie wholly to one side.
                 wall = paths + piece.index
-                if (index < paths or not _share_an_end(segments, index, wall)) and _gap(
-                    segments, index, wall
-                ) < reach:
-                    found[index] = wall - paths
+                joined = index >= paths and _share_an_end(segments, index, wall)
+                if not joined and _gap(segments, index, wall) < reach:
+                    found[index] = piece.index

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from highway_nav.geometry.segments import distance_to_segment
-from highway_nav.jit import hot, inline
+from highway_nav.bundle import Bundle, array
+from highway_nav.geometry.segments import nearest_fraction
+from highway_nav.jit import helper, hot, inline
 
 Points = NDArray[np.complex128]
 Floats = NDArray[np.floating[Any]]
@@ -126,32 +127,31 @@ class Curves:
 
     @cached_property
     def curvatures(self) -> Floats:
-        """[1/m] Unsigned, at each point; zero at the ends."""
+        """[1/m] Of the circle through each point and its neighbours; zero at the ends."""
         before, after = self.steps[:-1], self.steps[1:]
-        turns = np.abs(np.angle(after * before.conj())) * (before != 0) * (after != 0)
-        return np.concatenate([[0.0], 2 * turns / np.maximum(np.abs(before) + np.abs(after), 1e-12)])
+        sides = np.abs(before) * np.abs(after) * np.abs(before + after)
+        return np.concatenate([[0.0], 2 * np.abs((after * before.conj()).imag) / np.maximum(sides, 1e-12)])
+
+    @cached_property
+    def _spline(self) -> "_Spline":
+        return _Spline(
+            points=self.points, tangents=self.tangents, odometer=self._odometer, starts=self.starts
+        )
 
     def at(self, curves: Indices, distances: Floats) -> tuple[Points, Points]:
         """Positions and directions on the smooth (cubic Hermite) curves through the points."""
         positions, directions = np.empty((2, len(curves)), np.complex128)
-        reading = self._odometer[self.starts[curves]] + distances
-        pieces = self._odometer.searchsorted(reading, "right") - 1
-        pieces = np.minimum(np.maximum(pieces, self.starts[curves]), self.starts[curves + 1] - 2)
-        _interpolate(
-            self.points, self.tangents, pieces, reading - self._odometer[pieces], positions, directions
-        )
+        _sample(self._spline, curves, distances, positions, directions)
         return positions, directions
 
     def traced(
         self, curves: Indices, begin: Floats, end: Floats, offsets: Floats, spacing: float
     ) -> "Curves":
         """New curves from `begin` to `end` along these, `offsets` to their right, in even pieces."""
-        pieces = np.maximum(np.ceil(np.abs(end - begin) / spacing), 1).astype(np.int64)
-        groups, ranks = spread(pieces + 1)
-        positions, directions = self.at(
-            curves[groups], begin[groups] + ranks * ((end - begin) / pieces)[groups]
-        )
-        return Curves(positions + 1j * offsets[groups] * directions, starts_of(pieces + 1))
+        starts = starts_of(np.maximum(np.ceil(np.abs(end - begin) / spacing), 1).astype(np.int64) + 1)
+        points = np.empty(starts[-1], np.complex128)
+        _trace(self._spline, curves, begin, end, offsets, starts, points)
+        return Curves(points, starts)
 
     def resampled(self, spacing: float) -> "Curves":
         zeros = np.zeros(len(self))
@@ -193,30 +193,61 @@ def dot(a: complex, b: complex) -> float:
 
 
 @inline
-def cross(a: complex, b: complex) -> float:
-    """Positive where `b` points to the right of `a`."""
-    return a.real * b.imag - a.imag * b.real
-
-
-@inline
 def direction(vector: complex) -> complex:
     return vector * (1.0 / max(length(vector), 1e-12))
 
 
+class _Spline(Bundle):
+    points = array(np.complex128)
+    tangents = array(np.complex128)
+    odometer = array(np.float64)
+    starts = array(np.int64)
+
+
+@helper
+def _evaluate(spline: _Spline, curve: int, piece: int, distance: float) -> tuple[int, complex, complex]:
+    """The piece, position and direction at a distance along a curve. The search starts at `piece`."""
+    reading = spline.odometer[spline.starts[curve]] + distance
+    while piece < spline.starts[curve + 1] - 2 and spline.odometer[piece + 1] < reading:
+        piece += 1
+    while piece > spline.starts[curve] and spline.odometer[piece] > reading:
+        piece -= 1
+    chord = spline.points[piece + 1] - spline.points[piece]
+    span = max(spline.odometer[piece + 1] - spline.odometer[piece], 1e-12)
+    t = (reading - spline.odometer[piece]) / span
+    leave, arrive = spline.tangents[piece] * span - chord, spline.tangents[piece + 1] * span - chord
+    position = spline.points[piece] + t * (chord + (1.0 - t) * ((1.0 - t) * leave - t * arrive))
+    velocity = chord + (1.0 - t) * (1.0 - 3.0 * t) * leave + t * (3.0 * t - 2.0) * arrive
+    return piece, position, direction(velocity)
+
+
 @hot
-def _interpolate(
-    points: Points, tangents: Points, pieces: Indices, along: Floats, positions: Points, directions: Points
+def _sample(
+    spline: _Spline, curves: Indices, distances: Floats, positions: Points, directions: Points
 ) -> None:
-    for index in range(len(pieces)):
-        piece = pieces[index]
-        chord = points[piece + 1] - points[piece]
-        span = max(length(chord), 1e-12)
-        t = along[index] / span
-        leave, arrive = tangents[piece] * span - chord, tangents[piece + 1] * span - chord
-        positions[index] = points[piece] + t * (chord + (1.0 - t) * ((1.0 - t) * leave - t * arrive))
-        directions[index] = direction(
-            chord + (1.0 - t) * (1.0 - 3.0 * t) * leave + t * (3.0 * t - 2.0) * arrive
+    for index in range(len(curves)):
+        curve = curves[index]
+        _, positions[index], directions[index] = _evaluate(
+            spline, curve, spline.starts[curve], distances[index]
         )
+
+
+@hot
+def _trace(
+    spline: _Spline,
+    curves: Indices,
+    begin: Floats,
+    end: Floats,
+    offsets: Floats,
+    starts: Indices,
+    out: Points,
+) -> None:
+    for index in range(len(curves)):
+        piece, pieces = spline.starts[curves[index]], starts[index + 1] - starts[index] - 1
+        step = (end[index] - begin[index]) / pieces
+        for rank in range(pieces + 1):
+            piece, position, heading = _evaluate(spline, curves[index], piece, begin[index] + rank * step)
+            out[starts[index] + rank] = position + 1j * offsets[index] * heading
 
 
 @hot
@@ -226,10 +257,13 @@ def _mark_needed(points: Points, starts: Indices, tolerance: float, keep: Mask) 
         keep[anchor] = keep[last] = True
         for reach in range(anchor + 2, last + 1):
             chord = points[reach] - points[anchor]
+            if reach == last and length(points[last] - points[last - 1]) < tolerance:
+                break  # A sliver at the end would point anywhere.
             # Sampling keeps a long straight from costing the square of its points.
             for skipped in range(reach - 1, anchor, -1 - (reach - anchor) // 16):
                 point = points[skipped] - points[anchor]
-                if distance_to_segment(point.real, point.imag, chord.real, chord.imag) > tolerance:
+                error = point - chord * nearest_fraction(point.real, point.imag, chord.real, chord.imag)
+                if dot(error, error) > tolerance * tolerance:
                     anchor = reach - 1
                     keep[anchor] = True
                     break

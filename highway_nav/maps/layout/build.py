@@ -7,12 +7,14 @@ import numpy as np
 from highway_nav.generation.corridors import Corridors
 from highway_nav.generation.rectify import open_loops
 from highway_nav.generation.twist import ease_bends
-from highway_nav.geometry.curves import Curves, Mask, as_xy
+from highway_nav.geometry.curves import Curves, Indices, Mask, as_xy
 from highway_nav.maps.layout import dimensions as dim
 from highway_nav.maps.layout.draft import Draft
 from highway_nav.maps.layout.plan import Plan, classify, with_lanes
 from highway_nav.maps.layout.rules import major_arms, painted_lines, priorities, signals
 from highway_nav.maps.road_map import LANE, RoadMap
+
+SMALL_TOWN_ROADS = 200  # Up to here, a draft of a part takes about as long as one of the whole.
 
 
 def lay_out(roads: Corridors, rng: np.random.Generator, left_hand: bool) -> RoadMap | None:
@@ -35,18 +37,25 @@ def _tidied(roads: Corridors) -> Corridors:
 
 
 def _faultless_draft(roads: Corridors) -> Draft | None:
-    """Every pass takes away a lane or a road, so this ends."""
+    """Every fault costs a lane or a road, so this ends.
+
+    A remedy may cause new faults around it. In a large town those are settled on drafts of just these
+    places, so that the number of whole drafts does not grow with the town.
+    """
+    suspects = None  # the nodes of the latest remedies
     while len(roads):
         plan = Plan(roads)
         lanes = plan.fitted_lanes()
         doomed = _least_at_each_node(roads, plan.unbuildable(lanes))
         if not doomed.any():
-            draft = Draft(plan, lanes)
-            faults = draft.faults()
+            faults = np.zeros((0, 4), np.int64) if suspects is None else _faults_near(suspects, roads, lanes)
             if len(faults) == 0:
-                return draft
+                draft = Draft(plan, lanes)
+                if len(faults := draft.faults()) == 0:
+                    return draft
             # The widest road of each fault gives up a lane; where none can, the newest goes.
             blamed = np.unique((lanes[faults] * len(roads) + faults).max(axis=1) % len(roads))
+            suspects = roads.nodes[blamed] if len(roads) > SMALL_TOWN_ROADS else None
             doomed[blamed] = lanes[blamed] == 1
             widths = roads.widths.copy()
             widths[blamed] = with_lanes(roads, lanes - 1).widths[blamed]
@@ -54,6 +63,18 @@ def _faultless_draft(roads: Corridors) -> Draft | None:
         if doomed.any():
             roads = _tidied(roads.only(~doomed))
     return None
+
+
+def _faults_near(nodes: Indices, roads: Corridors, lanes: Indices) -> Indices:
+    def touching(nodes: Indices) -> Mask:
+        return np.isin(roads.nodes, nodes).any(axis=1)
+
+    trusted = touching(roads.nodes[touching(nodes)])
+    drafted = touching(roads.nodes[trusted])  # The outermost of these lack neighbours, and come out wrong.
+    if not drafted.any():
+        return np.zeros((0, 4), np.int64)
+    faults = np.flatnonzero(drafted)[Draft(Plan(roads.only(drafted)), lanes[drafted]).faults()]
+    return faults[trusted[faults].all(axis=1)]
 
 
 def _least_at_each_node(roads: Corridors, hopeless: Mask) -> Mask:

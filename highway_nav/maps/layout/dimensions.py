@@ -12,7 +12,7 @@ CHANGE_SECONDS = 2.0  # the quickest lane change
 SOLID_LENGTH = 10.0  # of the lines before a stop line
 MIN_LANE_LENGTH = 15.0
 
-BEND_RADIUS = 26.0  # what the inside curb of a bend is eased to
+BEND_RADIUS = 32.0  # what the inside curb of a bend is eased to
 MIN_LANE_RADIUS = 18.0
 CORNER_RADIUS = 6.0  # of a junction's curbs
 MIN_CONNECTOR_RADIUS = 7.2
@@ -22,7 +22,7 @@ STRAIGHT_ANGLE = np.radians(35)  # [rad] a smaller turn counts as straight on
 MIN_ARM_ANGLE = np.radians(40)  # [rad]
 
 CENTRE_SPACING = 8.0  # between the points that shape a road
-TRACE_SPACING = 3.0  # between the points of lanes, lines and curbs, before thinning
+TRACE_SPACING = 4.0  # between the points of lanes, lines and curbs, before thinning
 CHORD_ERROR = 0.05
 
 

@@ -54,20 +54,29 @@ class Plan:
         entries, exits = entries[entries != exits], exits[entries != exits]
         return Movements(entries, exits, np.angle(-self.directions[exits] * self.directions[entries].conj()))
 
+    @cached_property
+    def _tangent_lines(self) -> tuple[Points, Points]:
+        """Each arm's tangent near its stop line: where it passes the node, and its direction."""
+        reach = np.minimum(ARM_REACH, self.roads.centres.lengths / 2).repeat(2)
+        positions, directions = self.roads.along_arms(reach)
+        return positions - reach * directions, directions
+
     def setbacks(self, lanes: Indices) -> Floats:
         """How far from its node each arm's lanes end, so that rounded corners fit on both sides."""
         following, gaps = self.corners
+        origins, directions = self._tangent_lines
         own = dim.curb_offsets(lanes).repeat(2)
-        other = own[following]
-        angles = np.clip(gaps, dim.MIN_ARM_ANGLE, np.radians(115))
+        other, onward = own[following], directions[following]
+        between = (origins[following] - 1j * other * onward) - (origins + 1j * own * directions)
+        angles = np.clip(np.abs(np.angle(onward * directions.conj())), np.pi / 6, 5 * np.pi / 6)
         rounding = dim.CORNER_RADIUS / np.tan(angles / 2)
-        setbacks = (other + own * np.cos(angles)) / np.sin(angles) + rounding
-        mirrored = (own + other * np.cos(angles)) / np.sin(angles) + rounding
+        setbacks = (between.conj() * onward).imag / np.sin(angles) + rounding
+        mirrored = (between.conj() * directions).imag / np.sin(angles) + rounding
         # No corner stands between arms that run on, but a change of width needs room to taper.
-        runs_on = np.abs(gaps - np.pi) < dim.STRAIGHT_ANGLE
+        runs_on = gaps > np.pi - dim.STRAIGHT_ANGLE
         setbacks[runs_on] = mirrored[runs_on] = dim.CORNER_RADIUS + 1.5 * np.abs(own - other)[runs_on]
         setbacks[following] = np.maximum(setbacks[following], mirrored)
-        return np.where(self.roads.arm_degrees == 1, CIRCLE_DEPTH, setbacks)
+        return np.where(self.roads.arm_degrees == 1, CIRCLE_DEPTH, np.maximum(setbacks, dim.CORNER_RADIUS))
 
     def lane_lengths(self, lanes: Indices) -> Floats:
         """By road: the length between its junctions."""
