@@ -1,0 +1,51 @@
+"""`Frame`: everything that one picture shows. It needs neither pygame nor the simulator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from highway_nav.bundle import record
+
+if TYPE_CHECKING:
+    from highway_nav.maps.road_map import RoadMap
+    from highway_nav.navigation.route import Route
+
+# The fields that `Frame.cars` must have. `kind` is a position in `maps.scenario.KINDS`.
+CAR = record(
+    x="f8",
+    y="f8",
+    z="f8",
+    heading="f8",
+    speed="f8",
+    length="f8",
+    width="f8",
+    kind="i4",
+    crashed="?",
+    controlled="?",
+)
+
+
+def _none(*shape: int, dtype: Any = np.float64) -> Any:
+    return field(default_factory=lambda: np.zeros((0, *shape), dtype))
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A snapshot in the world frame. Its arrays are copies, which later steps leave alone."""
+
+    road_map: RoadMap
+    time: float = 0.0  # [s] on the clock of `RoadMap.phases`
+    cars: NDArray[np.void] = _none(dtype=CAR)  # may have more fields than CAR
+    focus: int = 0  # the position in `cars` of the car that the camera follows
+    route: Route | None = None  # the focus car's, as are the next four
+    waypoints: NDArray[np.float64] = _none(2)  # (n, 2)
+    rays: NDArray[np.float64] = _none(2)  # (n, 2) where its lidar rays end
+    feasibility: tuple[float, float, float] = (0.0, 0.0, 0.0)  # [s] left, own, right
+    goals: NDArray[np.float64] = _none(2)  # (n, 2) of all controlled cars
+    spots: NDArray[np.float64] = _none(5)  # (n, 5) parking spots: x, y, heading, length, width
+    # (len(cars),) numbers that stay with a car from frame to frame; None if its position in `cars` does.
+    ids: NDArray[np.integer] | None = None
