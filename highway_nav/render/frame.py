@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,23 +29,20 @@ CAR = record(
 )
 
 
-def _none(*shape: int, dtype: Any = np.float64) -> Any:
-    return field(default_factory=lambda: np.zeros((0, *shape), dtype))
-
-
 @dataclass(frozen=True, eq=False)
 class Frame:
     """A snapshot in the world frame. Its arrays are copies, which later steps leave alone."""
 
     road_map: RoadMap
     time: float = 0.0  # [s] on the clock of `RoadMap.phases`
-    cars: NDArray[np.void] = _none(dtype=CAR)  # may have more fields than CAR
+    cars: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, CAR))  # CAR's fields, or more
     focus: int = 0  # the position in `cars` of the car that the camera follows
     route: Route | None = None  # the focus car's, as are the next four
-    waypoints: NDArray[np.float64] = _none(2)  # (n, 2)
-    rays: NDArray[np.float64] = _none(2)  # (n, 2) where its lidar rays end
+    waypoints: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))  # (n, 2)
+    rays: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))  # where its lidar rays end
     feasibility: tuple[float, float, float] = (0.0, 0.0, 0.0)  # [s] left, own, right
-    goals: NDArray[np.float64] = _none(2)  # (n, 2) of all controlled cars
-    spots: NDArray[np.float64] = _none(5)  # (n, 5) parking spots: x, y, heading, length, width
+    goals: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))  # of all controlled cars
+    # (n, 5) parking spots: x, y, heading, length, width
+    spots: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 5)))
     # (len(cars),) numbers that stay with a car from frame to frame; None if its position in `cars` does.
     ids: NDArray[np.integer] | None = None
