@@ -45,7 +45,6 @@ def read(data: bytes, name: str) -> Scenario:
         lanes,
         list(_links(root, roads, members)),
         speed_limits=[lane.speed_limit for _, lane in members],
-        usual_speeds=[lane.usual_speed for _, lane in members],
         roads=[carriageways.setdefault((key, a.section, a.forward), len(carriageways)) for key, a in members],
         junctions=junctions,
         lines=Strips.of([points for points, _ in lines]),

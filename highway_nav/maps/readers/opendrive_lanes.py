@@ -37,7 +37,6 @@ class Lane:
     forward: bool  # driven towards higher s
     points: Floats  # (n, 4) in driving order
     speed_limit: float
-    usual_speed: float
 
 
 @dataclass
@@ -128,16 +127,10 @@ class _Section:
             speed for speed in element.findall("speed") if self.s[0] + number(speed, "sOffset") <= middle
         ]
         limit = _speed(signs[-1]) if signs else math.nan
-        usual = _USUAL_SPEEDS.get(kinds[0].get("type", ""), TOWN_SPEED) if kinds else TOWN_SPEED
-        return Lane(
-            element,
-            self.index,
-            int(element.attrib["id"]),
-            forward,
-            points[:: 1 if forward else -1],
-            limit,
-            usual,
-        )
+        if kinds and math.isnan(limit):
+            limit = _USUAL_SPEEDS.get(kinds[0].get("type", ""), TOWN_SPEED)
+        points = points if forward else points[::-1]
+        return Lane(element, self.index, int(element.attrib["id"]), forward, points, limit)
 
     def _paint(self, lane: Element, t: Floats, sign: int, walled: bool, solid: Line = Line.SOLID) -> None:
         """A lane's marks lie on its outer border. `walled`: no lane for cars lies on one of its sides."""

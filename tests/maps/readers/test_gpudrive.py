@@ -1,0 +1,69 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from highway_nav import load_scenario
+from highway_nav.maps.road_map import Light, Line
+
+JSON = "crossing.json"
+
+
+def test_lanes_link_by_position_without_bike_lanes_or_single_points(probe):
+    scene = probe(JSON)
+    assert {lane: scene.after(lane) for lane in scene.lanes} == {
+        "1": {"2"},
+        "2": {"3"},
+        "3": set(),
+        "4": {"5"},
+        "5": set(),
+    }
+    assert [lane for lane in scene.lanes if scene.lanes[lane].connector] == ["2", "4"]
+    assert len(scene.lanes["1"].points) == 2
+    assert scene.lanes["3"].speed_limit > scene.lanes["1"].speed_limit
+
+
+def test_lines_edges_and_lights_are_kept(probe):
+    scene = probe(JSON)
+    assert [scene.lines_at(970, 2001.75), scene.lines_at(1030, 2001.75)] == [{Line.SOLID}, {Line.BROKEN}]
+    assert len(scene.map.curbs) == 2  # The third closed off the lane's start.
+    assert [scene.light("2", t) for t in (0.05, 0.15, 0.25, 0.35)] == [
+        Light.RED,
+        Light.RED,
+        Light.GREEN,
+        Light.OFF,
+    ]
+
+
+def test_tracks_trust_only_valid_steps(probe):
+    scene = probe(JSON)
+    car, walker, expert = scene.scenario.tracks
+    assert (car.id, walker.kind, car.controllable, expert.controllable) == ("22", "pedestrian", True, False)
+    assert car.valid.tolist() == [True, True, False, True] and not car.positions[2].any()
+    assert_allclose(scene.map.to_source(car.positions[3]), (1000, 2026))
+    assert_allclose([car.headings[0], car.speeds[0], car.heights[0]], [-np.pi / 2, 20, 30], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "missing", [(), ("z", "id", "map_element_id", "tl_states", "mark_as_expert", "height")]
+)
+def test_older_exports_in_degrees_give_the_same_tracks(sources, tmp_path, missing):
+    scene = json.loads(
+        (sources / JSON).read_text(),
+        object_hook=lambda item: {key: item[key] for key in item if key not in (*missing, "metadata")},
+    )
+    for item in scene["objects"]:
+        item["heading"] = (np.degrees(item["heading"]) - 360).tolist()
+    (tmp_path / JSON).write_text(json.dumps(scene))
+    old, new = load_scenario(tmp_path / JSON), load_scenario(sources / JSON)
+    assert_allclose(old.states[[1, 0, 2], :, :4], new.states[..., :4], atol=1e-9)
+
+
+def test_radians_are_recognised_without_metadata(probe):
+    scene = probe(JSON, ('"metadata"', '"other"'))
+    assert scene.scenario.tracks[1].headings[0] == pytest.approx(-np.pi / 2)
+
+
+def test_a_scene_without_edges_gets_curbs(probe):
+    assert len(probe(JSON, ("road_edge", "driveway")).map.curbs) >= 8
