@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from highway_nav import checks
 from highway_nav.generation.boundaries import Borders, build_borders
 from highway_nav.generation.corridors import Corridors
 from highway_nav.generation.lanes import Lane, lanes_from_corridors
@@ -36,6 +37,10 @@ def generate_random_lanes(
         raise ValueError(f"rng must be a numpy Generator, such as np.random.default_rng(0), not {rng!r}")
     phases = run_phases(rng, checked_params(default_params(), provided_params))
     return lanes_from_corridors(phases.valid, phases.valid_borders)
+
+
+def seeded(seed: int) -> np.random.Generator:
+    return np.random.default_rng(checks.integer("seed", seed, 0))
 
 
 def run_phases(rng: np.random.Generator, params: Mapping[str, Any]) -> Phases:

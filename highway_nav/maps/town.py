@@ -8,7 +8,7 @@ import numpy as np
 
 from highway_nav import checks
 from highway_nav.generation.corridors import Corridors
-from highway_nav.generation.generator import MAX_ATTEMPTS, Phases, run_phases
+from highway_nav.generation.generator import MAX_ATTEMPTS, Phases, run_phases, seeded
 from highway_nav.generation.lanes import corridors_from_lanes
 from highway_nav.generation.params import checked_params, default_params
 from highway_nav.generation.twist import twist
@@ -50,7 +50,7 @@ def generate_map(seed: int = 0, *, left_hand: bool = False, **generation_params:
 
 def generate_town(seed: int, left_hand: bool, overrides: Mapping[str, Any]) -> tuple[Phases, RoadMap]:
     """`generate_map`, with the phases that led to the town."""
-    rng, left_hand, params = _rng(seed), checks.flag("left_hand", left_hand), town_params(overrides)
+    rng, left_hand, params = seeded(seed), checks.flag("left_hand", left_hand), town_params(overrides)
     forks = params["perlin_variation_params"]["replication_chance"]["upper"] > 0
     wanted = forks * int(JUNCTIONS_PER_ENDPOINT * min(params["target_num_endpoints"], 50))
     best, most = None, -1
@@ -72,17 +72,13 @@ def generate_town(seed: int, left_hand: bool, overrides: Mapping[str, Any]) -> t
 
 def town_from_lanes(lanes: Sequence[Any], seed: int = 0, left_hand: bool = False) -> RoadMap:
     """The town on given corridors, ours or highway-env's. Roads without room are narrowed or left out."""
-    rng, left_hand = _rng(seed), checks.flag("left_hand", left_hand)
+    rng, left_hand = seeded(seed), checks.flag("left_hand", left_hand)
     roads = corridors_from_lanes(lanes)[0].merged()
     roads = replace(roads, centres=roads.centres.resampled(dim.CENTRE_SPACING))
     town = lay_out(twist(roads, dim.CENTRE_SPACING, dim.BEND_RADIUS), rng, left_hand)
     if town is None:
         raise ValueError("the lanes have no room for a town: a road with two turning circles needs 45 m")
     return town
-
-
-def _rng(seed: int) -> np.random.Generator:
-    return np.random.default_rng(checks.integer("seed", seed, 0))
 
 
 def _roomy(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from highway_nav.maps.road_map import Line, RoadMap
 
 GROUND, ASPHALT, CURB = "#e4ebdc", "#565b63", "#22252a"
 PAINT, CENTRE_PAINT, CONNECTOR, SIGNAL = "#ffffff", "#f2c744", "#8fc1e8", "#e8483f"
+DPI = 150
 SHOULDER = 1.0  # [m] of surface beside each lane
 
 
@@ -35,7 +36,7 @@ class _MetreLines(LineCollection):
 
 def new_axes(inches: float = 10.0) -> Axes:
     """Axes on a figure of their own, which pyplot does not track. Save it with `ax.figure.savefig`."""
-    return Figure(figsize=(inches, inches), dpi=150, layout="constrained").add_subplot()
+    return Figure(figsize=(inches, inches), dpi=DPI, layout="constrained").add_subplot()
 
 
 def frame(ax: Axes, xy: np.ndarray) -> None:

@@ -1,0 +1,63 @@
+"""`highway-nav generate`: saves a generated map and its picture."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from highway_nav.generation.generator import run_phases, seeded
+from highway_nav.generation.lanes import lanes_from_corridors, save_lanes_to_disk
+from highway_nav.generation.params import checked_params, default_params
+from highway_nav.maps.town import generate_town
+from highway_nav.render.phases import phases_figure, result_figure
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="(default: %(default)s)")
+    parser.add_argument("--endpoints", type=int, metavar="N", help="the size: about one road each")
+    parser.add_argument(
+        "--params", default="{}", metavar="JSON", help="generation_params, such as '{\"lane_width\": 14}'"
+    )
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--left-hand", action="store_true", help="traffic keeps left")
+    kind.add_argument("--corridors", action="store_true", help="generate_random_lanes' lanes, with no layout")
+    parser.add_argument("--phases", action="store_true", help="draw every phase, side by side")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        help="an .npz file; its picture is the .png beside it (default: town-SEED.npz or corridors-SEED.npz)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    seed, params = arguments.seed, _params(arguments)
+    file = arguments.output or Path(f"{'corridors' if arguments.corridors else 'town'}-{seed}.npz")
+    if file.suffix != ".npz":
+        raise ValueError(f"--output must end in .npz, not {str(file)!r}; the picture is saved beside it")
+    if arguments.corridors:
+        phases, town = run_phases(seeded(seed), checked_params(default_params(), params)), None
+    else:
+        phases, town = generate_town(seed, arguments.left_hand, params)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if town is None:
+        save_lanes_to_disk(file, lanes_from_corridors(phases.valid, phases.valid_borders))
+        summary = f"{len(phases.valid):,} corridors, {phases.valid.centres.lengths.sum() / 1000:,.1f} km"
+    else:
+        town.save(file)
+        summary = f"{len(town.junctions):,} junctions, {town.lane_lengths.sum() / 1000:,.1f} km of lanes"
+    print(f"wrote {file}: {summary}")
+    (phases_figure if arguments.phases else result_figure)(phases, town).savefig(file.with_suffix(".png"))
+    print(f"wrote {file.with_suffix('.png')}")
+
+
+def _params(arguments: argparse.Namespace) -> dict[str, Any]:
+    try:
+        params = json.loads(arguments.params)
+    except ValueError as error:
+        raise ValueError(f"--params is not JSON: {error}") from None
+    if not isinstance(params, dict):
+        raise ValueError(f"--params must be a JSON object, not {arguments.params}")
+    if arguments.endpoints is not None:
+        params["target_num_endpoints"] = arguments.endpoints
+    return params
