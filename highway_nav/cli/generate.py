@@ -5,9 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from highway_nav.generation.generator import run_phases, seeded
+from highway_nav.generation.generator import generate_phases, seeded
 from highway_nav.generation.lanes import lanes_from_corridors, save_lanes_to_disk
-from highway_nav.generation.params import checked_params, default_params
 from highway_nav.maps.town import generate_town
 from highway_nav.render.phases import phases_figure, result_figure
 
@@ -36,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     if file.suffix != ".npz":
         raise ValueError(f"--output must end in .npz, not {str(file)!r}; the picture is saved beside it")
     if arguments.corridors:
-        phases, town = run_phases(seeded(seed), checked_params(default_params(), params)), None
+        phases, town = generate_phases(seeded(seed), params), None
     else:
         phases, town = generate_town(seed, arguments.left_hand, params)
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -10,12 +10,14 @@ from highway_nav.generation.boundaries import Borders, build_borders
 from highway_nav.generation.corridors import Corridors
 from highway_nav.generation.lanes import Lane, lanes_from_corridors
 from highway_nav.generation.params import checked_params, default_params
+from highway_nav.generation.progress import Begin, progress_bar
 from highway_nav.generation.rectify import rectify
 from highway_nav.generation.swarm import grow_swarm
 from highway_nav.generation.twist import twist
 from highway_nav.generation.validate import validate
 
 MAX_ATTEMPTS = 8
+STAGES = ("swarm", "rectify", "twist", "boundaries", "validate")
 
 
 class Phases(NamedTuple):
@@ -35,21 +37,32 @@ def generate_random_lanes(
     """One connected network of two-way corridors. `provided_params` overrides any of `default_params()`."""
     if not isinstance(rng, np.random.Generator):
         raise ValueError(f"rng must be a numpy Generator, such as np.random.default_rng(0), not {rng!r}")
-    phases = run_phases(rng, checked_params(default_params(), provided_params))
+    phases = generate_phases(rng, provided_params)
     return lanes_from_corridors(phases.valid, phases.valid_borders)
+
+
+def generate_phases(rng: np.random.Generator, overrides: Mapping[str, Any] | None) -> Phases:
+    params = checked_params(default_params(), overrides)
+    with progress_bar(params, STAGES) as begin:
+        return run_phases(rng, params, begin)
 
 
 def seeded(seed: int) -> np.random.Generator:
     return np.random.default_rng(checks.integer("seed", seed, 0))
 
 
-def run_phases(rng: np.random.Generator, params: Mapping[str, Any]) -> Phases:
+def run_phases(rng: np.random.Generator, params: Mapping[str, Any], begin: Begin) -> Phases:
     """`params` must be complete and checked."""
     for _ in range(MAX_ATTEMPTS):
+        begin("swarm")
         swarm = grow_swarm(rng, params)
+        begin("rectify")
         rectified = rectify(swarm)
+        begin("twist")
         twisted = twist(rectified, params["forward_speed"], min_radius=1.5 * params["lane_width"])
+        begin("boundaries")
         borders = build_borders(twisted)
+        begin("validate")
         valid, valid_borders = validate(twisted, borders)
         if len(valid):
             return Phases(swarm, rectified, twisted, borders, valid, valid_borders)

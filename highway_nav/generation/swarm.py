@@ -18,13 +18,16 @@ from highway_nav.geometry.curves import Curves, direction, dot, length
 from highway_nav.geometry.segments import clamp
 from highway_nav.jit import helper, hot, inline
 
-JITTER, TURN_SPEED, REPLICATION, DEATH = range(len(VARIED))
+_ROWS: Any = np.arange(len(VARIED))  # Python ints would each compile their own copy of `_local`.
+JITTER, TURN_SPEED, REPLICATION, DEATH = _ROWS
 STEP_SECONDS = 0.1  # Turns `max_turn_speed` [rad/s] into radians a step.
 MAX_VEER = math.radians(70)  # A road that stays this near its first heading cannot meet itself.
 SIGHT_COSINE = math.cos(math.radians(27))  # An agent aims for junctions within this cone.
 ARM_COSINE = math.cos(math.radians(60))  # No two arms of a junction are closer than this.
 REGION_BLOCKS = 7.0  # The size of the regions over which parameters vary.
-ROADS_PER_BATCH = 5000  # The progress bar moves, and Ctrl-C is heard, between batches.
+# Where roads average over this many blocks, this share of them will do: networks stay alike in length.
+LONG_ROAD, FEWEST_ROADS = 1.4, 0.8
+ROADS_PER_BATCH = 5000  # Ctrl-C is heard between batches.
 
 VERTEX = record(position="c16", neighbours=("i8", 4), degree="i8", next_in_cell="i8", is_node="?")
 AGENT = record(heading="c16", vertex="i8")
@@ -51,12 +54,7 @@ def grow_swarm(rng: np.random.Generator, params: Mapping[str, Any]) -> Corridors
     """The swarm's trails, with every step as a road of its own."""
     swarm = _new_swarm(rng, params)
     target = params["target_num_endpoints"]
-    batches: Any = range(0, target, ROADS_PER_BATCH)
-    if len(batches) > 4 and not params["disable_prints"]:
-        from tqdm import tqdm
-
-        batches = tqdm(batches, "Growing roads", unit="road", unit_scale=ROADS_PER_BATCH, leave=False)
-    for done in batches:
+    for done in range(0, target, ROADS_PER_BATCH):
         _grow(swarm, min(done + ROADS_PER_BATCH, target))
     vertices = swarm.vertices[: swarm.tally["vertices"][0]]
     neighbours = vertices["neighbours"]
@@ -99,7 +97,7 @@ def _grow(swarm: Swarm, roads: int) -> None:
     tally = swarm.tally[0]
     if tally.vertices == 0:
         swarm.vertices[_add_vertex(swarm, 0j)].is_node = True
-    while tally.arms < 2 * roads and tally.vertices < swarm.budget and tally.restarts < 50 * roads:
+    while not _is_grown(swarm, roads):
         if tally.walked == tally.born:
             _restart(swarm)
         else:
@@ -107,6 +105,13 @@ def _grow(swarm: Swarm, roads: int) -> None:
             tally.walked += 1
             if _fits_arm(swarm, agent.vertex, agent.heading):
                 _walk(swarm, agent.vertex, agent.heading)
+
+
+@inline
+def _is_grown(swarm: Swarm, roads: int) -> bool:
+    tally = swarm.tally[0]
+    share = FEWEST_ROADS if tally.vertices > LONG_ROAD * swarm.block * roads else 1.0
+    return tally.arms >= 2 * share * roads or tally.vertices >= swarm.budget or tally.restarts >= 50 * roads
 
 
 @helper

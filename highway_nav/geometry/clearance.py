@@ -7,6 +7,7 @@ from highway_nav.geometry.grid import Grid, build_grid, cell_range, row_span
 from highway_nav.geometry.segments import distance_to_segment, norm
 from highway_nav.jit import helper, hot
 
+_CELL = 16.0  # [m]
 _TOUCHING = 1e-3  # [m]
 _ROUNDING = 0.1  # [m] The grid keeps single precision.
 
@@ -14,11 +15,11 @@ _ROUNDING = 0.1  # [m] The grid keeps single precision.
 def walls_in_the_way(paths: Floats, walls: Floats, clearance: float) -> tuple[Indices, Indices]:
     """Pairs (segment, wall) that clash, where the segments are `paths` followed by `walls`, both (n, 2, 2).
 
-    A path clashes with a wall nearer than `clearance`. Walls clash where they touch without sharing an end.
+    A path clashes with a wall nearer than `clearance`. Walls may touch only at one shared end.
     """
     segments = np.concatenate([paths, walls]).reshape(-1, 4)
     found = np.full(len(segments), -1)
-    _find_clashes(build_grid(walls, 16.0), segments, len(paths), clearance, found)
+    _find_clashes(build_grid(np.asarray(walls, np.float64), _CELL), segments, len(paths), clearance, found)
     clashing = np.flatnonzero(found >= 0)
     return clashing, found[clashing]
 
@@ -37,12 +38,12 @@ def _gap(segments: Floats, a: int, b: int) -> float:
 
 
 @helper
-def _share_an_end(segments: Floats, a: int, b: int) -> bool:
+def _shared_ends(segments: Floats, a: int, b: int) -> int:
+    shared = 0
     for i in range(0, 4, 2):
         for j in range(0, 4, 2):
-            if segments[a, i] == segments[b, j] and segments[a, i + 1] == segments[b, j + 1]:
-                return True
-    return False
+            shared += segments[a, i] == segments[b, j] and segments[a, i + 1] == segments[b, j + 1]
+    return shared
 
 
 @hot
@@ -65,6 +66,6 @@ def _find_clashes(grid: Grid, segments: Floats, paths: int, clearance: float, fo
                 if abs((piece.x - x0) * across_x + (piece.y - y0) * across_y + half) > abs(half) + margin:
                     continue  # Most walls lie wholly to one side.
                 wall = paths + piece.index
-                joined = index >= paths and _share_an_end(segments, index, wall)
+                joined = index == wall or (index >= paths and _shared_ends(segments, index, wall) == 1)
                 if not joined and _gap(segments, index, wall) < reach:
                     found[index] = piece.index

@@ -8,12 +8,13 @@ import numpy as np
 
 from highway_nav import checks
 from highway_nav.generation.corridors import Corridors
-from highway_nav.generation.generator import MAX_ATTEMPTS, Phases, run_phases, seeded
+from highway_nav.generation.generator import MAX_ATTEMPTS, STAGES, Phases, run_phases, seeded
 from highway_nav.generation.lanes import corridors_from_lanes
 from highway_nav.generation.params import checked_params, default_params
+from highway_nav.generation.progress import Begin, progress_bar
 from highway_nav.generation.twist import twist
 from highway_nav.maps.layout import dimensions as dim
-from highway_nav.maps.layout.build import lay_out
+from highway_nav.maps.layout.build import LAYOUT_STAGES, lay_out
 from highway_nav.maps.road_map import RoadMap
 
 FULL_WIDTH = 2 * dim.MAX_LANES * dim.LANE_WIDTH
@@ -51,16 +52,23 @@ def generate_map(seed: int = 0, *, left_hand: bool = False, **generation_params:
 def generate_town(seed: int, left_hand: bool, overrides: Mapping[str, Any]) -> tuple[Phases, RoadMap]:
     """`generate_map`, with the phases that led to the town."""
     rng, left_hand, params = seeded(seed), checks.flag("left_hand", left_hand), town_params(overrides)
+    with progress_bar(params, STAGES + LAYOUT_STAGES) as begin:
+        return _best_town(rng, params, left_hand, begin)
+
+
+def _best_town(
+    rng: np.random.Generator, params: Mapping[str, Any], left_hand: bool, begin: Begin
+) -> tuple[Phases, RoadMap]:
+    """The first with enough junctions, or else the one with the most."""
     forks = params["perlin_variation_params"]["replication_chance"]["upper"] > 0
     wanted = forks * int(JUNCTIONS_PER_ENDPOINT * min(params["target_num_endpoints"], 50))
     best, most = None, -1
     for _ in range(MAX_ATTEMPTS):
-        phases = run_phases(rng, _roomy(params))
+        phases = run_phases(rng, _roomy(params), begin)
         roads = _fewer_dead_ends(phases.valid, rng)
         widths = np.full(len(roads), params["lane_width"])
-        town = lay_out(
-            Corridors(roads.centres.resampled(dim.CENTRE_SPACING), roads.nodes, widths), rng, left_hand
-        )
+        roads = Corridors(roads.centres.resampled(dim.CENTRE_SPACING), roads.nodes, widths)
+        town = lay_out(roads, rng, left_hand, begin)
         if town is not None and (junctions := town.lane_table["junction"].max() + 1) > most:
             best, most = (phases, town), junctions
         if most >= wanted:

@@ -55,9 +55,10 @@ def plot_map(road_map: RoadMap, ax: Axes | None = None) -> Axes:
     lanes = Curves(as_complex(road_map.points[:, :2]), road_map.lane_starts)
     centres = lanes.to_list()
     widths = table["width"] + (0 if road_map.two_way else 2 * SHOULDER)
+    caps = "projecting" if road_map.two_way else "butt"  # A corridor is sealed beyond its centreline's end.
     layers: list[Any] = [
-        _MetreLines(centres, widths, colors=ASPHALT, capstyle="butt", joinstyle="round"),
-        PolyCollection(_turning_circles(road_map, lanes), facecolors=ASPHALT, linewidths=0),
+        _MetreLines(centres, widths, colors=ASPHALT, capstyle=caps, joinstyle="round"),
+        PolyCollection(_squares(road_map, lanes), facecolors=ASPHALT, linewidths=0),
     ]
     # Without markings, only their centrelines show where the lanes run.
     guides = np.flatnonzero(table["connector"] | (len(road_map.lines) == 0))
@@ -88,8 +89,13 @@ def _polylines(segments: np.ndarray) -> list[np.ndarray]:
     return np.split(points, breaks + np.arange(1, len(breaks) + 1))
 
 
-def _turning_circles(road_map: RoadMap, lanes: Curves) -> list[np.ndarray]:
-    """The insides of turning circles, which no lane covers."""
+def _squares(road_map: RoadMap, lanes: Curves) -> list[np.ndarray]:
+    """The insides of turning circles and junctions, parts of which no lane covers."""
     table = road_map.lane_table
     turning = table["connector"] & (np.abs(lanes.last - lanes.first) < 0.2 * lanes.lengths)
-    return lanes.take(np.flatnonzero(turning)).to_list()
+    centres = lanes.to_list()
+    return [centres[lane] for lane in np.flatnonzero(turning)] + [
+        np.vstack([centres[lane], junction.position])
+        for junction in road_map.junctions
+        for lane in junction.lanes
+    ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from highway_nav.generation.corridors import Corridors
+from highway_nav.generation.progress import Begin, silently
 from highway_nav.generation.rectify import open_loops
 from highway_nav.generation.twist import ease_bends
 from highway_nav.geometry.curves import Curves, Indices, Mask, as_xy
@@ -14,15 +15,20 @@ from highway_nav.maps.layout.plan import Plan, classify, with_lanes
 from highway_nav.maps.layout.rules import major_arms, painted_lines, priorities, signals
 from highway_nav.maps.road_map import LANE, RoadMap
 
+LAYOUT_STAGES = ("plan", "draft", "redraft", "assemble")
 SMALL_TOWN_ROADS = 200  # Up to here, a draft of a part takes about as long as one of the whole.
 
 
-def lay_out(roads: Corridors, rng: np.random.Generator, left_hand: bool) -> RoadMap | None:
+def lay_out(
+    roads: Corridors, rng: np.random.Generator, left_hand: bool, begin: Begin = silently
+) -> RoadMap | None:
     """The town on these corridors, or None if they have no room for one."""
     if left_hand:  # Build the mirror image for right-hand traffic, and mirror that back.
         roads = roads.with_points(roads.centres.points.conj())
+    begin("plan")
     roads = _tidied(roads)
-    draft = _faultless_draft(classify(roads, rng)) if len(roads) else None
+    draft = _faultless_draft(classify(roads, rng), begin) if len(roads) else None
+    begin("assemble")
     return None if draft is None else _assemble(draft, rng, left_hand)
 
 
@@ -36,7 +42,7 @@ def _tidied(roads: Corridors) -> Corridors:
     return ease_bends(roads, dim.BEND_RADIUS + dim.curb_offsets(dim.lanes_in(roads.widths)))
 
 
-def _faultless_draft(roads: Corridors) -> Draft | None:
+def _faultless_draft(roads: Corridors, begin: Begin) -> Draft | None:
     """Every fault costs a lane or a road, so this ends.
 
     A remedy may cause new faults around it. In a large town those are settled on drafts of just these
@@ -50,6 +56,7 @@ def _faultless_draft(roads: Corridors) -> Draft | None:
         if not doomed.any():
             faults = np.zeros((0, 4), np.int64) if suspects is None else _faults_near(suspects, roads, lanes)
             if len(faults) == 0:
+                begin("draft" if suspects is None else "redraft")
                 draft = Draft(plan, lanes)
                 if len(faults := draft.faults()) == 0:
                     return draft
@@ -67,7 +74,7 @@ def _faultless_draft(roads: Corridors) -> Draft | None:
 
 def _faults_near(nodes: Indices, roads: Corridors, lanes: Indices) -> Indices:
     def touching(nodes: Indices) -> Mask:
-        return np.isin(roads.nodes, nodes).any(axis=1)
+        return np.isin(roads.nodes[:, 0], nodes) | np.isin(roads.nodes[:, 1], nodes)
 
     trusted = touching(roads.nodes[touching(nodes)])
     drafted = touching(roads.nodes[trusted])  # The outermost of these lack neighbours, and come out wrong.
@@ -126,8 +133,8 @@ def _assemble(draft: Draft, rng: np.random.Generator, left_hand: bool) -> RoadMa
         table,
         np.column_stack([as_xy(curves.points) * mirror, np.zeros(len(curves.points))]),
         pairs,
-        curbs=draft.curbs.segments()[0] * mirror,
-        lines=lines * mirror,
+        curbs=np.multiply(draft.curbs.segments()[0], mirror),
+        lines=np.multiply(lines, mirror),
         line_kinds=line_kinds.astype(np.int8),
         phases=phases,
         left_hand=left_hand,

@@ -107,4 +107,8 @@ class Draft:
                 links.curves.owners[links.curves.curvatures > 1 / dim.MIN_CONNECTOR_RADIUS] + len(self.lanes),
             ]
         )
+        entries, exits = self.lane_arms[links.sources] ^ 1, self.lane_arms[links.targets]
+        # Curved arms may be nearer to each other at their stop lines than at their node.
+        hairpins = (self.outward[entries] * self.outward[exits].conj()).real > np.cos(dim.MIN_MOUTH_ANGLE)
+        tight = np.append(tight, len(self.lanes) + np.flatnonzero(hairpins & (entries != exits)))
         return np.concatenate([clashes, np.tile(path_arms[tight], 2)]) >> 1
