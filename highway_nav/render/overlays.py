@@ -1,0 +1,97 @@
+"""What the agent knows, drawn over the road: waypoints, lidar, goals and feasibility."""
+
+from enum import Enum
+
+import numpy as np
+
+from highway_nav.geometry.curves import Floats, Indices, Points, as_complex, unit
+from highway_nav.navigation.route import Route
+from highway_nav.render import palette
+from highway_nav.render.canvas import Camera, Canvas
+from highway_nav.render.levels import Levels
+from highway_nav.render.shapes import Shapes, bounding_circles, boxes, discs, joined, polylines, strokes
+
+_CHEVRON = np.array([-0.5 - 0.65j, 0.3, -0.5 + 0.65j])
+_CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j, 1 + 1j]) / 2
+
+
+class Overlay(Enum):
+    """Which lanes are coloured by feasibility time."""
+
+    OFF = "off"
+    ROADS = "roads"
+    ALL = "roads and junctions"
+
+
+def waypoint_shapes(car: complex, waypoints: Points, colour: int) -> Shapes:
+    """Chevrons that point along the way, and fade into the distance."""
+    steps = waypoints - np.append(car, waypoints[:-1])
+    moving = np.abs(steps) > 0.1  # Waypoints repeat at the goal.
+    forward = unit(steps)
+    forward[:-1] = unit(forward[:-1] + forward[1:])
+    points = waypoints[moving, None] + forward[moving, None] * _CHEVRON
+    fading = 1.0 - 0.5 * np.arange(len(points))[:, None] / len(waypoints)
+    return polylines(points, 0.42, colour, fading)
+
+
+def ray_shapes(car: complex, ends: Points, scale: float) -> Shapes:
+    return joined(
+        strokes(car, ends, 1.1 / scale, palette.LIDAR, 0.45), discs(ends, 2.5 / scale, palette.LIDAR)
+    )
+
+
+def goal_shapes(goals: Points, time: float, scale: float) -> Shapes:
+    """A target, from which a ripple spreads."""
+    ripple, size = time / 1.6 % 1.0, max(1.0, 4.5 / scale)
+    radii = size * np.array([1.9 + 2.6 * ripple, 1.9, 1.5, 0.95, 0.5])
+    colours = [palette.GOAL, palette.WHITE, palette.GOAL, palette.WHITE, palette.GOAL]
+    return discs(goals[:, None].repeat(5, axis=1), radii, colours, [0.55 * (1 - ripple), 1, 1, 1, 1])
+
+
+def spot_shapes(spots: Floats) -> Shapes:
+    x, y, heading, length, width = spots.T[:, :, None]
+    corners = x + 1j * y + np.exp(1j * heading) * (_CORNERS.real * length + 1j * _CORNERS.imag * width)
+    return polylines(corners, 0.18, palette.PAINT)
+
+
+class LaneTimes:
+    """A route's feasibility, as a band along each lane."""
+
+    def __init__(self, route: Route, overlay: Overlay, levels: Levels, two_way: bool) -> None:
+        self.route, self.overlay = route, overlay
+        graph = route.graph
+        segments, times = graph.segments, route.table.entries["time"]
+        roads, links = np.flatnonzero(~segments["connector"]), np.flatnonzero(segments["connector"])
+        # Connectors overlap, so the best one is drawn last.
+        links = links[np.argsort(times[links] // (graph.horizon / 3), kind="stable")]
+        shown: Indices = np.append(links, roads) if overlay is Overlay.ALL else roads
+        segments, starts, ends = (
+            segments[shown],
+            as_complex(graph.starts[shown]),
+            as_complex(graph.ends[shown]),
+        )
+        widths = np.where(segments["connector"], 0.9, np.minimum(1.1 * segments["half_width"], 2.0))
+        if two_way:  # Each direction is drawn on its own side.
+            aside = 1.2j * unit(ends - starts)
+            starts, ends = starts + aside, ends + aside
+        colours = palette.mixed(palette.time_colours(times[shown] / graph.horizon), palette.ASPHALT, 0.2)
+        shapes = strokes(starts, ends, widths, colours)
+        on = levels.last_under(shapes["centre"], segments["z"].astype(np.float64))
+        parts = [shapes[on == level] for level in range(levels.count)]
+        self._layers = [(part, bounding_circles(part)) for part in parts]
+
+    def draw(self, canvas: Canvas, camera: Camera, level: int) -> None:
+        shapes, circles = self._layers[level]
+        canvas.draw(shapes, camera, circles)
+
+
+def draw_legend(canvas: Canvas, horizon: float, corner: complex, size: float = 1.0) -> None:
+    """The colours of `LaneTimes`, with the panel's top right at `corner`."""
+    middle = corner + size * (-105 + 33j)
+    canvas.draw(boxes(middle, 1, 210 * size, 66 * size, palette.PANEL, 10 * size, 0.85))
+    shares = np.linspace(0, 1, 60)
+    cells = middle + size * (177 * (shares - 0.5) + 1j)
+    canvas.draw(boxes(cells, 1, 5 * size, 9 * size, palette.time_colours(shares)))
+    canvas.write("Time left in lane", middle + size * (-91 - 17j), 13 * size, palette.TEXT)
+    for share, label in ((0, "0"), (0.5, f"{horizon / 2:g}"), (1, f"{horizon:g} s")):
+        canvas.write(label, middle + size * (182 * (share - 0.5) + 18j), 12 * size, palette.MUTED, share)
