@@ -67,12 +67,14 @@ class Canvas:
         ]
         target[:] = other.pixels[max(-top, 0) :, max(-left, 0) :][: target.shape[0], : target.shape[1]]
 
-    def write(self, text: str, at: complex, size: float, colour: int, align: float = 0.0) -> int:
-        """One line, centred in height on `at`; `align` is 0 for left, 1 for right. Returns its width."""
+    def write(self, text: str, at: complex, size: float, colour: int, align: float = 0.0) -> None:
+        """One line, centred in height on `at`; `align` is 0 for left, 1 for right."""
         mask = _lettering(text, max(round(size), 1))
         height, width = mask.shape
         raster.stamp(self.pixels, mask, round(at.real - align * width), round(at.imag - height / 2), colour)
-        return width
+
+    def text_width(self, text: str, size: float) -> int:
+        return _lettering(text, max(round(size), 1)).shape[1]
 
     def sees(self, points: Points, camera: Camera, margin: Any) -> Mask:
         """Which points are within `margin` metres of the picture."""

@@ -45,4 +45,4 @@ class Frame:
     # (n, 5) parking spots: x, y, heading, length, width
     spots: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 5)))
     # (len(cars),) numbers that stay with a car from frame to frame; None if its position in `cars` does.
-    ids: NDArray[np.integer] | None = None
+    ids: NDArray[np.int64] | None = None

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from highway_nav.bundle import record
+from highway_nav.geometry.curves import Floats
 from highway_nav.geometry.segments import clamp
 from highway_nav.jit import hot, inline, kernel
 
@@ -95,7 +96,7 @@ def _draw_shape(pixels: Pixels, shape: np.void, zoom: complex, shift: complex, s
 
 @hot
 def draw_shapes(
-    pixels: Pixels, shapes: NDArray[np.void], circles: NDArray[np.float64], zoom: complex, shift: complex
+    pixels: Pixels, shapes: NDArray[np.void], circles: Floats, zoom: complex, shift: complex
 ) -> None:
     """A point p lands on pixel `p * zoom + shift`. `circles`, which may be empty, bound each BLOCK."""
     height, width = pixels.shape

@@ -1,5 +1,7 @@
 """The outline of the asphalt, level by level."""
 
+from typing import Any
+
 import numpy as np
 import shapely
 
@@ -30,7 +32,7 @@ def paved_area(road_map: RoadMap, levels: Levels, chosen: Mask, curbs: Points) -
     area = shapely.union_all(np.concatenate([strips, _verges(runs, radii, curbs)]))
     # Close the wedges between lanes that meet at an angle.
     area = shapely.buffer(shapely.buffer(area, 0.5, join_style="mitre"), -0.5, join_style="mitre")
-    walls = shapely.STRtree(shapely.points(as_xy(curbs.mean(axis=1))))
+    walls = shapely.STRtree(np.asarray(shapely.linestrings(as_xy(curbs))))
     return shapely.union_all([_without_gaps(part, walls) for part in shapely.get_parts(area)])
 
 
@@ -42,7 +44,7 @@ def _with_run_outs(road_map: RoadMap, levels: Levels) -> Points:
     return pieces
 
 
-def _verges(runs: np.ndarray, radii: Floats, curbs: Points) -> np.ndarray:
+def _verges(runs: Any, radii: Floats, curbs: Points) -> Any:
     """Polygons from each stretch of curb to the nearest lane."""
     curbs = split(curbs, np.zeros(curbs.shape), 4.0)[0]
     ends = shapely.points(as_xy(curbs.ravel()))

@@ -1,0 +1,1 @@
+"""The game behind `highway-nav drive`."""

@@ -1,0 +1,85 @@
+"""The panels over the road: dashboard, messages and help."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from highway_nav.render import palette
+from highway_nav.render.canvas import Canvas
+from highway_nav.render.frame import Frame
+from highway_nav.render.shapes import boxes
+
+_MARGIN = 14
+
+
+class Hud:
+    """Places and sizes are in pixels of a 1200 x 700 window, and scale with the canvas."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self.canvas = canvas
+        self.size = max(min(canvas.width / 1200, canvas.height / 700), min(0.72, canvas.width / 800))
+        self.width, self.height = canvas.width / self.size, canvas.height / self.size
+
+    def dashboard(self, frame: Frame, distance: float) -> None:
+        """Speed, distance to go, and the time left in the left, own and right lane."""
+        corner = complex(_MARGIN, self.height - _MARGIN - 124)
+        self._panel(corner + 160 + 62j, 320, 124)
+        speed = 3.6 * float(frame.cars["speed"][frame.focus])
+        self._text(f"{round(speed)}", corner + 96 + 42j, 48, align=1)
+        self._text("km/h", corner + 103 + 53j, 15, palette.MUTED)
+        self._text(_distance(distance), corner + 96 + 93j, 21, align=1)
+        self._text("to go", corner + 103 + 95j, 15, palette.MUTED)
+        horizon = frame.route.graph.horizon if frame.route else 1.0
+        for column, (name, seconds) in enumerate(
+            zip(("left", "own", "right"), frame.feasibility, strict=True)
+        ):
+            foot, share = corner + 186 + 48 * column + 94j, min(seconds / horizon, 1.0)
+            self._box(foot - 31j, 26, 62, palette.TRACK, 5)
+            if seconds > 0:
+                self._box(foot - 31j * share, 26, 62 * share, palette.time_colours(share), 5)
+            self._text(f"{seconds:.0f} s" if seconds > 0 else "-", foot - 75j, 14, align=0.5)
+            self._text(name, foot + 14j, 13, palette.TEXT if name == "own" else palette.MUTED, 0.5)
+
+    def chips(self, labels: Sequence[tuple[str, int]]) -> None:
+        """Short notes in these colours, along the top from the left."""
+        left = float(_MARGIN)
+        for label, colour in labels:
+            width = self.canvas.text_width(label, 14 * self.size) / self.size + 24
+            self._panel(complex(left + width / 2, _MARGIN + 15), width, 30)
+            self._text(label, complex(left + 12, _MARGIN + 15), 14, colour)
+            left += width + 8
+
+    def banner(self, title: str, colour: int, hint: str) -> None:
+        middle = complex(self.width / 2, self.height * 0.24)
+        self._panel(middle, 440, 104)
+        self._text(title, middle - 15j, 34, colour, 0.5)
+        self._text(hint, middle + 27j, 15, palette.MUTED, 0.5)
+
+    def help(self, rows: Sequence[tuple[str, str]]) -> None:
+        middle, height = complex(self.width, self.height) / 2, 28 * len(rows) + 36
+        self._panel(middle, 520, height, 0.95)
+        for row, (keys, meaning) in enumerate(rows):
+            line = middle + 1j * (28 * row + 32 - height / 2)
+            self._text(keys, line - 70, 16, palette.ROUTE, 1)
+            self._text(meaning, line - 48, 16)
+
+    def _panel(self, middle: complex, width: float, height: float, opacity: float = 0.88) -> None:
+        self._box(middle, width, height, palette.PANEL, 12, opacity)
+
+    def _box(
+        self, middle: complex, width: float, height: float, colour: int, radius: float, opacity: float = 1.0
+    ) -> None:
+        width, height, radius = self.size * np.array([width, height, radius])
+        self.canvas.draw(boxes(middle * self.size, 1, width, height, colour, radius, opacity))
+
+    def _text(
+        self, text: str, at: complex, size: float, colour: int = palette.TEXT, align: float = 0.0
+    ) -> None:
+        self.canvas.write(text, at * self.size, size * self.size, colour, align)
+
+
+def _distance(metres: float) -> str:
+    if not math.isfinite(metres):
+        return "no way"
+    return f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:.2f} km"
