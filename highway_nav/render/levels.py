@@ -60,6 +60,13 @@ class Levels:
         self._deck_heights = np.append(heights[raised], -np.inf)
         self._deck_levels = np.append(self.levels[raised], 0)
 
+    def cut(self, pieces: Points, heights: Floats) -> tuple[Points, Floats]:
+        """(n, 2) pieces and their (n,) heights, short enough that each lies on one level."""
+        if self.count == 1:
+            return pieces, heights
+        parts, _, source = split(pieces, np.zeros(pieces.shape), _SPACING)
+        return parts, heights[source]
+
     def of(self, points: Points, heights: Floats) -> Indices:
         """The level of the road at each point."""
         if self.count == 1:

@@ -5,14 +5,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from highway_nav.geometry.curves import Floats, Points, as_complex
+from highway_nav.geometry.curves import Floats, Points, as_complex, unit
 from highway_nav.maps.road_map import RoadMap
 from highway_nav.render import palette
 from highway_nav.render.canvas import Camera, Canvas
-from highway_nav.render.levels import Levels, split
+from highway_nav.render.levels import Levels
 from highway_nav.render.markings import Signals, road_paint
-from highway_nav.render.scenery import SUN, scenery
-from highway_nav.render.shapes import Shapes, bounding_circles, joined, strokes
+from highway_nav.render.scenery import scenery
+from highway_nav.render.shapes import Shapes, bounding_circles, boxes, joined, strokes
 from highway_nav.render.surface import edges_of, is_enclosed, paved_area
 
 _PAVEMENT, _PARAPET, _CURB = 2.0, 0.7, 0.35  # [m] wide
@@ -30,10 +30,7 @@ class MapArt:
     def __init__(self, road_map: RoadMap, decorated: bool) -> None:
         self.levels = levels = Levels(road_map)
         self.signals = Signals(road_map, levels)
-        curbs, curb_heights = as_complex(road_map.curbs), road_map.curb_heights
-        if levels.count > 1:
-            curbs, _, source = split(curbs, np.zeros(curbs.shape), 4.0)
-            curb_heights = curb_heights[source]
+        curbs, curb_heights = levels.cut(as_complex(road_map.curbs), road_map.curb_heights)
         curb_levels = levels.of(curbs.mean(axis=1), curb_heights)
         paint = road_paint(road_map, levels)
         paint_levels = levels.of(paint.shapes["centre"], paint.heights)
@@ -52,8 +49,9 @@ class MapArt:
                 if decorated:  # On a real map, made-up houses would mislead.
                     below = joined(scenery(outline, levels.pieces, enclosed and not road_map.two_way), below)
             else:
-                shadow = strokes(starts + SUN, ends + SUN, 2.5, palette.BLACK, 0.16, blur=1.5)
-                below = joined(shadow, strokes(starts, ends, 2 * _PARAPET, palette.PAVEMENT))
+                below = _bridge_sides(starts, ends)
+            if not enclosed:  # The fill's own edge is jagged, and here no curb may hide it.
+                below = joined(below, strokes(outline[:, 0], outline[:, 1], 0.2, palette.ASPHALT))
             above = joined(
                 _guides(road_map, levels, own_pieces),
                 paint.shapes[paint_levels == level],
@@ -72,6 +70,13 @@ class MapArt:
 
 def _bounded(shapes: Shapes) -> tuple[Shapes, Floats]:
     return shapes, bounding_circles(shapes)
+
+
+def _bridge_sides(starts: Points, ends: Points) -> Shapes:
+    """Parapets and their shadows. Square ends keep them off the road that leads up to the bridge."""
+    middles, axes, lengths = (starts + ends) / 2, unit(ends - starts + 1e-9), np.abs(ends - starts)
+    shadows = [boxes(middles, axes, lengths, width, palette.BLACK, opacity=0.1) for width in (4.0, 3.0, 2.2)]
+    return joined(*shadows, boxes(middles, axes, lengths + 0.2, 2 * _PARAPET, palette.PAVEMENT))
 
 
 def _guides(road_map: RoadMap, levels: Levels, chosen: np.ndarray) -> Shapes:

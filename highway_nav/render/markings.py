@@ -25,11 +25,11 @@ class Paint(NamedTuple):
 
 def road_paint(road_map: RoadMap, levels: Levels) -> Paint:
     entries = _Entries(road_map, levels)
-    parts = [*_lines(road_map), *entries.arrows(), entries.give_way_lines()]
+    parts = [*_lines(road_map, levels), *entries.arrows(), entries.give_way_lines()]
     return Paint(joined(*(part.shapes for part in parts)), np.concatenate([part.heights for part in parts]))
 
 
-def _lines(road_map: RoadMap) -> list[Paint]:
+def _lines(road_map: RoadMap, levels: Levels) -> list[Paint]:
     # Each kind is one or two stripes: (offset to the right, broken, colour).
     stripes = {
         Line.BROKEN: [(0.0, True, palette.PAINT)],
@@ -41,7 +41,7 @@ def _lines(road_map: RoadMap) -> list[Paint]:
     parts = []
     for kind, styles in stripes.items():
         chosen = road_map.line_kinds == kind
-        pieces, heights = as_complex(road_map.lines[chosen]), road_map.line_heights[chosen]
+        pieces, heights = levels.cut(as_complex(road_map.lines[chosen]), road_map.line_heights[chosen])
         for offset, broken, colour in styles:
             if broken:
                 dashes = sample(pieces, _DASH_PERIOD)

@@ -112,7 +112,11 @@ def _draw_level(canvas: Canvas, art: MapArt, times: LaneTimes | None, camera: Ca
         times.draw(canvas, camera, level)
 
 
-def map_image(road_map: RoadMap, width: int = 1200, height: int = 900) -> NDArray[np.uint8]:
+def map_image(
+    road_map: RoadMap, width: int = 1200, height: int = 900, scenery: bool = True
+) -> NDArray[np.uint8]:
     """The whole map, as a (height, width, 3) array."""
-    camera = Camera.fitting(as_complex(road_map.points[:, :2]), width, height, margin=35.0)
-    return Renderer(width, height).draw(Frame(road_map), camera).to_rgb()
+    renderer = Renderer(width, height)
+    renderer.scenery = scenery
+    camera = Camera.fitting(as_complex(road_map.points[:, :2]), width, height, margin=25.0)
+    return renderer.draw(Frame(road_map), camera).to_rgb()

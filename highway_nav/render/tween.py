@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from highway_nav.geometry.curves import as_complex, as_xy
 from highway_nav.render.frame import Frame
 
 
@@ -40,7 +39,7 @@ def between(before: Frame, after: Frame, share: float) -> Frame:
         time=before.time + share * seconds,
         cars=cars,
         waypoints=_slid(before.waypoints, after.waypoints, share, 2 + 2 * abs(chord[after.focus])),
-        rays=as_xy(as_complex(after.rays) + lag),
+        rays=after.rays + np.array([lag.real, lag.imag]),
     )
 
 

@@ -31,10 +31,9 @@ class Minimap:
         place, self._corner = complex(car["x"], car["y"]), corner
         table = frame.route and frame.route.table
         if (key := (table, frame.time // _REFRESH)) != self._path_key:
-            path = (
-                frame.route.path((place.real, place.imag), float(car["heading"]), 6.0) if frame.route else []
-            )
-            self._path, self._path_key = as_complex(np.reshape(path, (-1, 2))), key
+            pose = (place.real, place.imag), float(car["heading"])
+            path = frame.route.path(*pose, spacing=6.0) if frame.route else np.zeros((0, 2))
+            self._path, self._path_key = as_complex(path), key
         trip = np.append(place, self._path)
         if self._shown != (frame.road_map, table, side) or not self._roads.sees(trip, self.camera, 0.0).all():
             self._frame(frame.road_map, trip, side)
