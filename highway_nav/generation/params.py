@@ -50,6 +50,12 @@ def checked_params(defaults: Mapping[str, Any], overrides: Mapping[str, Any] | N
             f"target_num_endpoints roads of {block_steps(params):,} steps may take over {MAX_STEPS:,} steps: "
             "lower it, age_of_maturity or lane_width, or raise forward_speed or replication_chance"
         )
+    forks = params["perlin_variation_params"]["replication_chance"]["upper"] > 0
+    if not forks and metre_budget(params) > checks.MAX_COORDINATE:
+        raise ValueError(
+            f"with no replication_chance, the road would be over {checks.MAX_COORDINATE / 1000:,.0f} km "
+            "long: lower target_num_endpoints, age_of_maturity or forward_speed"
+        )
     return params
 
 
@@ -69,3 +75,7 @@ def step_budget(params: Mapping[str, Any]) -> int:
     block = block_steps(params)
     per_road = 2 * (block + min(1 / chance, 4 * block)) if chance else block + 1
     return math.ceil(params["target_num_endpoints"] * per_road)
+
+
+def metre_budget(params: Mapping[str, Any]) -> float:
+    return step_budget(params) * params["forward_speed"]

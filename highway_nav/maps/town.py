@@ -10,7 +10,7 @@ from highway_nav import checks
 from highway_nav.generation.corridors import Corridors
 from highway_nav.generation.generator import MAX_ATTEMPTS, STAGES, Phases, run_phases, seeded
 from highway_nav.generation.lanes import corridors_from_lanes
-from highway_nav.generation.params import checked_params, default_params
+from highway_nav.generation.params import checked_params, default_params, metre_budget
 from highway_nav.generation.progress import Begin, progress_bar
 from highway_nav.generation.twist import twist
 from highway_nav.maps.layout import dimensions as dim
@@ -18,6 +18,7 @@ from highway_nav.maps.layout.build import LAYOUT_STAGES, lay_out
 from highway_nav.maps.road_map import RoadMap
 
 FULL_WIDTH = 2 * dim.MAX_LANES * dim.LANE_WIDTH
+MAX_TOWN_METRES = 3e7  # The layout takes memory by the metre.
 KEPT_DEAD_ENDS = 0.4
 JUNCTIONS_PER_ENDPOINT = 0.25  # A town with fewer is grown again.
 
@@ -40,7 +41,11 @@ def default_town_params() -> dict[str, Any]:
 def town_params(overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`overrides` merged deeply into `default_town_params()`, or a ValueError that names the bad one."""
     params = checked_params(default_town_params(), overrides)
-    _roomy(params)
+    if metre_budget(_roomy(params)) > MAX_TOWN_METRES:
+        raise ValueError(
+            f"the town may have over {MAX_TOWN_METRES / 1000:,.0f} km of road: "
+            "lower target_num_endpoints, age_of_maturity or forward_speed"
+        )
     return params
 
 
