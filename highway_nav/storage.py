@@ -1,12 +1,15 @@
 """The container of every saved format: a versioned .npz, written atomically and read without pickle."""
 
+import ast
 import json
 import os
+import re
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,33 @@ import numpy as np
 FilePath = str | os.PathLike[str]
 
 MAX_UNPACKED_BYTES = 4 << 30
+
+_NPY_HEADER = re.compile(
+    rb"\x93NUMPY\x01\x00..\{'descr': ([^\n]*), 'fortran_order': (True|False), 'shape': \(([\d, ]*)\), } *\n",
+    re.DOTALL,
+)
+
+
+class _Arrays(np.lib.npyio.NpzFile):
+    """NumPy compiles each array's header as Python, which takes a third of the time to load a scene."""
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.files:
+            raise ValueError(f"it lacks the array {name!r}")
+        data = bytearray(self.zip.read(f"{name}.npy"))
+        if not (found := _NPY_HEADER.match(data)):
+            raise ValueError(f"its array {name!r} is damaged")
+        values = np.frombuffer(data, _dtype(found[1].decode()), offset=found.end())
+        shape = [int(extent) for extent in found[3].replace(b",", b" ").split()]
+        return values.reshape(shape, order="F" if found[2] == b"True" else "C")
+
+
+@lru_cache
+def _dtype(description: str) -> np.dtype:
+    dtype = np.lib.format.descr_to_dtype(ast.literal_eval(description))
+    if dtype.hasobject:
+        raise ValueError("it holds pickled objects, which are never loaded")
+    return dtype
 
 
 def save(path: FilePath, kind: str, version: int, arrays: Mapping[str, Any], **facts: Any) -> None:
@@ -39,13 +69,13 @@ def opened(path: FilePath) -> Iterator[Mapping[str, np.ndarray]]:
     """The arrays of any .npz. Whatever goes wrong in the block becomes a ValueError that names the file."""
     with open(path, "rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file) as arrays:
+            with _Arrays(file) as arrays:
                 if sum(member.file_size for member in arrays.zip.infolist()) > MAX_UNPACKED_BYTES:
                     raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB")
                 yield arrays
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError) as error:
             raise ValueError(f"{path}: truncated, or not an .npz file ({error})") from error
-        except (ValueError, LookupError, TypeError, MemoryError, RuntimeError) as error:
+        except (ValueError, LookupError, TypeError, MemoryError, RuntimeError, SyntaxError) as error:
             raise ValueError(f"{path}: {error}") from error
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from highway_nav.maps.readers.curbs import derive_curbs
+from highway_nav.maps.readers.overpasses import find_overpasses
 from highway_nav.maps.readers.signals import Signals
 from highway_nav.maps.readers.strips import RADIUS, Floats, Indices, Strips, Z, unit, wrapped
 from highway_nav.maps.readers.surface import uncovered
@@ -49,6 +50,7 @@ class Draft:
     verges: Strips = field(default_factory=_no_strips)  # paved, but not for cars: bus lanes, hard shoulders
     curbs: Floats | None = None  # (m, 2, 4); None derives them
     left_hand: bool = False
+    lists_all_junctions: bool = False  # so any other crossing is an overpass
 
     def scenario(self, name: str, dt: float = 0.1, tracks: Sequence[Track] = ()) -> Scenario:
         """In our frame. `tracks` are in the file's."""
@@ -69,8 +71,14 @@ class Draft:
         links = np.unique(np.array(self.links, np.intp).reshape(-1, 2), axis=0)
         lanes = _with_stubs(self.lanes, links)
         table = self._lane_table(lanes, links)
-        curbs = self._derived_curbs(lanes, links, table) if self.curbs is None else self.curbs
-        lines, line_kinds = self._line_pieces(lanes)
+        verges, paint = self.verges, self.lines
+        if self.lists_all_junctions and (
+            bridges := find_overpasses(lanes, links, table["junction"], table["speed_limit"])
+        ):
+            lanes, verges, paint = bridges.lifted_lanes(), bridges.lifted(verges), bridges.lifted(paint)
+        table["point_count"] = lanes.counts
+        curbs = _derived_curbs(lanes, verges, links, table) if self.curbs is None else self.curbs
+        lines, line_kinds = self._line_pieces(paint, lanes)
         xy = lanes.points[:, :2]
         origin = np.round((xy.min(axis=0) + xy.max(axis=0)) / 2)
 
@@ -95,7 +103,6 @@ class Draft:
 
     def _lane_table(self, lanes: Strips, links: Indices) -> np.ndarray:
         table = np.zeros(len(lanes), LANE)
-        table["point_count"] = lanes.counts
         widths = lanes.points[:, RADIUS] + np.roll(lanes.points[:, RADIUS], -1)
         table["width"] = np.maximum(np.bincount(lanes.owner, widths * lanes.steps) / lanes.lengths, 0.1)
         speeds = _inherited(np.full(len(lanes), self.speed_limits, np.float64), links)
@@ -106,19 +113,19 @@ class Draft:
         table["junction"] = np.unique(np.append(labels, -1), return_inverse=True)[1][:-1] - 1
         return table
 
-    def _derived_curbs(self, lanes: Strips, links: Indices, table: np.ndarray) -> Floats:
-        verges = self.verges.simplified()
-        verges = verges.take(verges.counts > 1)
-        return derive_curbs(lanes, verges, links, table["road"], table["connector"])
-
-    def _line_pieces(self, lanes: Strips) -> tuple[Floats, np.ndarray]:
-        lines = self.lines.simplified().stepped()
+    def _line_pieces(self, paint: Strips, lanes: Strips) -> tuple[Floats, np.ndarray]:
+        lines = paint.simplified().stepped()
         pieces, kinds = lines.pieces(), np.array(self.line_kinds, np.int8)[lines.owner[lines.piece_starts]]
         if len(self.borders):
             cores = Strips(lanes.points * (1, 1, 1, 0.7), lanes.counts)
             borders, _ = uncovered(self.borders.simplified().stepped().pieces(), cores)
             pieces, kinds = np.vstack([pieces, borders]), np.append(kinds, np.full(len(borders), Line.SOLID))
         return pieces, kinds
+
+
+def _derived_curbs(lanes: Strips, verges: Strips, links: Indices, table: np.ndarray) -> Floats:
+    verges = verges.simplified()
+    return derive_curbs(lanes, verges.take(verges.counts > 1), links, table["road"], table["connector"])
 
 
 def _with_stubs(lanes: Strips, links: Indices) -> Strips:

@@ -51,6 +51,7 @@ def read(data: bytes, name: str) -> Scenario:
         line_kinds=[kind for _, kind in lines],
         verges=Strips.of([verge for road in roads.values() for verge in road.verges]),
         left_hand=left_hand,
+        lists_all_junctions=True,
     )
     _regulate(draft, root, roads, members)
     return draft.scenario(name)

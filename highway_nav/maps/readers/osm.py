@@ -12,17 +12,17 @@ import numpy as np
 from highway_nav import checks
 from highway_nav.maps.readers.driving_side import keeps_left
 from highway_nav.maps.readers.extras import require
+from highway_nav.maps.readers.overpasses import CLEARANCE
 from highway_nav.maps.readers.sumo import draft_of
 from highway_nav.maps.scenario import Scenario
 
-LAYER_HEIGHT = 6.0  # [m] between a bridge and the road below
 TIME_LIMIT = 600  # [s]
 _OPTIONS = (
     "--osm-files map.osm --output-file map.net.xml --no-warnings --aggregate-warnings 0"
     " --xml-validation never --xml-validation.net never"  # Validation would fetch schemas.
     " --offset.disable-normalization --keep-edges.by-vclass passenger --no-turnarounds"
     " --geometry.remove --junctions.join --tls.guess-signals --tls.discard-simple"
-    f" --osm.turn-lanes --osm.lane-access --osm.layer-elevation {LAYER_HEIGHT}"
+    f" --osm.turn-lanes --osm.lane-access --osm.layer-elevation {CLEARANCE}"
 )
 
 

@@ -115,9 +115,14 @@ class Strips:
 
     def stepped(self) -> Strips:
         """With points added, so that no piece rises by more than MAX_RISE."""
+        rises = np.abs(np.diff(self.points[:, Z], append=0.0))
+        return self.divided(np.minimum(rises / MAX_RISE, _MOST_STEPS))
+
+    def divided(self, least_parts: Floats) -> Strips:
+        """With the piece after each point cut into equal parts."""
         change = np.diff(self.points, axis=0, append=0.0)
-        change[self.last] = 0.0
-        parts = np.clip(np.ceil(np.abs(change[:, Z]) / MAX_RISE), 1, _MOST_STEPS).astype(np.intp)
+        parts = np.maximum(np.ceil(least_parts), 1).astype(np.intp)
+        parts[self.last] = 1
         source, rank = spread(parts)
         points = self.points[source] + change[source] * (rank / parts[source])[:, None]
         return Strips(points, np.bincount(self.owner[source], minlength=len(self)))

@@ -61,6 +61,7 @@ def draft_of(net: Element) -> Draft:
         lane_signals=[-1] * len(lanes),
         verges=_strips([lane for road in roads for lane in _bus_lanes(road)]),
         left_hand=left_hand,
+        lists_all_junctions=True,
     )
     _paint(draft, [road for road in roads if not _is_internal(road)])
     _connect(draft, net, roads)
