@@ -41,7 +41,9 @@ def test_convert_names_a_bad_file_and_keeps_the_rest(folder, capsys, jobs):
     assert "broken.json: truncated" in output.err and "wrote 3 of 4" in output.out
 
 
-@pytest.mark.parametrize(("command", "result"), [("convert", "converted/crossing.npz"), ("precompute", "maps/crossing.json")])
+@pytest.mark.parametrize(
+    ("command", "result"), [("convert", "converted/crossing.npz"), ("precompute", "maps/crossing.json")]
+)
 def test_a_cached_scene_opens_without_building_anything(folder, monkeypatch, command, result):
     scenario, fresh = load_scene(folder / "crossing.json")
     car = route_log(scenario, fresh).routable[0]
@@ -91,7 +93,7 @@ def test_inspect_counts_and_draws(folder, capsys):
 
 
 def test_a_scenario_saved_in_version_1_still_opens(sources):
-    path = sources.parent / "saved" / "scenario-1.npz"
+    path = sources.parent / "saved" / "scenario-v1.npz"
     scenario, cached = load_scene(path)
     assert [track.id for track in scenario.tracks] == [t.id for t in load_scenario(sources / NAMES[1]).tracks]
     assert [lane.successors for lane in scenario.road_map.lanes] == [(1,), (2,), (), (4,), ()]

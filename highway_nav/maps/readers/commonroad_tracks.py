@@ -57,7 +57,7 @@ def _place(position: Any) -> tuple[float, float]:
     """An uncertain position is a region."""
     if isinstance(position, np.ndarray):
         return position[0], position[1]
-    return position.shapely_object.centroid.coords[0][:2]
+    return position.center.coords[0][:2]
 
 
 def _state(state: Any) -> State:

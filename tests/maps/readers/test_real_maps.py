@@ -26,7 +26,10 @@ def test_oncoming_traffic_passes_on_the_correct_side(real_maps, load_or_skip, na
     road_map = load_or_skip(real_maps / name).road_map
     graph = Navigator(road_map).graph
     on_roads = ~graph.segments["connector"]
-    centres, steps = (graph.centres @ (1, 1j))[on_roads][::3], ((graph.ends - graph.starts) @ (1, 1j))[on_roads][::3]
+    centres, steps = (
+        (graph.centres @ (1, 1j))[on_roads][::3],
+        ((graph.ends - graph.starts) @ (1, 1j))[on_roads][::3],
+    )
     ahead = steps / np.abs(steps)
     offsets = (centres - centres[:, None]) / ahead[:, None]  # With y down, imaginary is to the right.
     oncoming = ((ahead / ahead[:, None]).real < -0.95) & (np.abs(offsets) < 15)
@@ -45,7 +48,9 @@ def test_reachability_equals_sumolibs(real_maps):
         firsts = navigator.graph.lanes["first"][edge_ids == start.getID()].tolist()
         reached = np.isfinite([navigator.distances_from(first) for first in firsts]).any(axis=0)
         ours = {edge for edge in edge_ids[navigator.graph.segments["lane"][reached]] if edge[0] != ":"}
-        assert ours == {goal.getID() for goal in edges if net.getShortestPath(start, goal, vClass="passenger")[0]}
+        assert ours == {
+            goal.getID() for goal in edges if net.getShortestPath(start, goal, vClass="passenger")[0]
+        }
 
 
 @pytest.mark.parametrize("name", ["USA_Peach-4_8_T-1", "USA_US101-4_1_T-1"])
@@ -63,10 +68,10 @@ def test_a_scene_agrees_between_its_two_formats(real_maps, load_or_skip, name):
 
     tracks = {track.id: track for track in xml.tracks}
     for track in twin.tracks:
-        other = tracks[track.id]
-        ours = twin.road_map.to_source(track.positions[track.valid])
-        assert_allclose(ours, xml.road_map.to_source(other.positions[other.valid]) + SHIFT, atol=0.01)
-        assert_allclose(track.headings[track.valid], other.headings[other.valid], atol=0.01)
+        other, steps = tracks[track.id], np.flatnonzero(track.valid)
+        ours = twin.road_map.to_source(track.positions[steps])
+        assert_allclose(ours, xml.road_map.to_source(other.positions[steps]) + SHIFT, atol=0.01)
+        assert_allclose(track.headings[steps], other.headings[steps], atol=0.01)
     routed = [{car.id for car in route_log(s, Navigator(s.road_map)).routable} for s in (xml, twin)]
     assert routed[0] - {xml.tracks[0].id} == routed[1]  # Only CommonRoad has a planned car.
 

@@ -1,0 +1,77 @@
+"""A damaged file gives a sound scene or an error that names it, and nothing else."""
+
+import json
+import random
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from highway_nav import Navigator, load_scenario
+from highway_nav.navigation.scenes import route_log
+
+NUMBERS = ["0", "-1", "1", "2", "0.001", "1e-300", "-7.5", "400", "99999", "9e6", "1e18", "1e400", "NaN", ""]
+VALUES = [None, [], {}, "", "x", True, -1, 0, 1e30, 10**400, [[]], [1]]
+
+
+def _changed_number(text, rng):
+    found = rng.choice(list(re.finditer(r"-?\d+(\.\d+)?", text)))
+    return text[: found.start()] + rng.choice(NUMBERS) + text[found.end() :]
+
+
+def _changed_json(text, rng):
+    scene = node = json.loads(text)
+    while True:
+        key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+        if not (isinstance(node[key], dict | list) and node[key]) or rng.random() < 0.15:
+            break
+        node = node[key]
+    if rng.random() < 0.4:
+        del node[key]
+    else:
+        node[key] = rng.choice(VALUES)
+    return json.dumps(scene)
+
+
+def _changed_xml(text, rng):
+    root = ElementTree.fromstring(text)
+    parent, child = rng.choice([(parent, child) for parent in root.iter() for child in parent])
+    changes = [lambda: parent.remove(child), lambda: parent.append(child), child.clear]
+    if child.attrib:
+        key = rng.choice(list(child.attrib))
+        elsewhere = rng.choice([other.get(key) for other in root.iter() if key in other.attrib])
+        changes += [lambda: child.attrib.pop(key), lambda: child.set(key, elsewhere)] * 2
+    rng.choice(changes)()
+    return ElementTree.tostring(root, "unicode")
+
+
+def damaged(text, rng):
+    for _ in range(rng.randrange(3)):
+        text = (_changed_json if text[0] == "{" else _changed_xml)(text, rng)
+    for _ in range(rng.randrange(3)):
+        text = _changed_number(text, rng)
+    return text
+
+
+def opens(path):
+    try:
+        scenario = load_scenario(path)
+    except ValueError as error:
+        assert str(error).startswith(f"{path}: ")
+        return False
+    navigator = Navigator(scenario.road_map)
+    route_log(scenario, navigator)
+    assert np.isfinite(navigator.graph.starts).all() and navigator.route_to_segment(0).cost.min() == 0
+    return True
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["bend.xodr", "crossing.json", "fork.xml", "junction.net.xml"])
+def test_a_damaged_source_opens_or_is_named(sources, load_or_skip, tmp_path, name):
+    load_or_skip(sources / name)
+    outcomes = set()
+    for seed in range(40):
+        (tmp_path / name).write_text(damaged((sources / name).read_text(), random.Random(seed)))
+        outcomes.add(opens(tmp_path / name))
+    assert outcomes == {True, False}
