@@ -88,9 +88,9 @@ def town_from_lanes(lanes: Sequence[Any], seed: int = 0, left_hand: bool = False
     rng, left_hand = seeded(seed), checks.flag("left_hand", left_hand)
     roads = corridors_from_lanes(lanes)[0].merged()
     roads = replace(roads, centres=roads.centres.resampled(dim.CENTRE_SPACING))
-    town = lay_out(twist(roads, dim.CENTRE_SPACING, dim.BEND_RADIUS), rng, left_hand)
+    town = lay_out(twist(roads, dim.CENTRE_SPACING, dim.bend_radius(roads.centres.lengths)), rng, left_hand)
     if town is None:
-        raise ValueError("the lanes have no room for a town: a road with two turning circles needs 45 m")
+        raise ValueError("the lanes have no room for a town: its roads need about 45 m from node to node")
     return town
 
 

@@ -166,6 +166,12 @@ def test_a_town_is_laid_out_on_given_corridors(seed):
     assert shapely.distance(shapely.points(town.points[:, :2]), corridors).max() < 30
 
 
+def test_the_small_blocks_of_default_corridors_mostly_survive_the_layout():
+    towns = [town_from_lanes(generate_random_lanes(np.random.default_rng(seed))) for seed in range(20)]
+    assert not any(map(town_faults, towns))
+    assert np.median([len(town.junctions) for town in towns]) >= 8
+
+
 def test_corridors_with_no_room_for_a_town_are_refused():
     centre = np.array([[0.0, 0.0], [30.0, 0.0]])
     with pytest.raises(ValueError, match="no room for a town"):

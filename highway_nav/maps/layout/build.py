@@ -26,23 +26,27 @@ def lay_out(
     if left_hand:  # Build the mirror image for right-hand traffic, and mirror that back.
         roads = roads.with_points(roads.centres.points.conj())
     begin("plan")
-    roads = _tidied(roads)
-    draft = _faultless_draft(classify(roads, rng), begin) if len(roads) else None
+    radius = dim.bend_radius(roads.centres.lengths)
+    roads = _tidied(roads, radius)
+    draft = _faultless_draft(classify(roads, rng), radius, begin) if len(roads) else None
     begin("assemble")
     return None if draft is None else _assemble(draft, rng, left_hand)
 
 
-def _tidied(roads: Corridors) -> Corridors:
+def _tidied(roads: Corridors, radius: float) -> Corridors:
     """One cluster of gently bent roads, which end only at junctions and dead ends."""
     if len(roads) == 0:
         return roads
     roads = roads.largest_cluster().merged()
-    if (roads.arm_degrees == 2).all():  # On a bare ring, nobody could turn round.
-        roads = open_loops(roads, np.ones(1, np.bool_))
-    return ease_bends(roads, dim.BEND_RADIUS + dim.curb_offsets(dim.lanes_in(roads.widths)))
+    radii = radius + dim.curb_offsets(dim.lanes_in(roads.widths))
+    # On a bare ring nobody could turn round, and easing would shrink a small loop to nothing.
+    loops = (roads.nodes[:, 0] == roads.nodes[:, 1]) & (
+        (len(roads) == 1) | (roads.centres.lengths < 7 * radii)
+    )
+    return ease_bends(open_loops(roads, loops) if loops.any() else roads, radii)
 
 
-def _faultless_draft(roads: Corridors, begin: Begin) -> Draft | None:
+def _faultless_draft(roads: Corridors, radius: float, begin: Begin) -> Draft | None:
     """Every fault costs a lane or a road, so this ends.
 
     A remedy may cause new faults around it. In a large town those are settled on drafts of just these
@@ -68,7 +72,7 @@ def _faultless_draft(roads: Corridors, begin: Begin) -> Draft | None:
             widths[blamed] = with_lanes(roads, lanes - 1).widths[blamed]
             roads = replace(roads, widths=widths)
         if doomed.any():
-            roads = _tidied(roads.only(~doomed))
+            roads = _tidied(roads.only(~doomed), radius)
     return None
 
 

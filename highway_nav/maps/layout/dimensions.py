@@ -12,7 +12,7 @@ CHANGE_SECONDS = 2.0  # the quickest lane change
 SOLID_LENGTH = 10.0  # of the lines before a stop line
 MIN_LANE_LENGTH = 15.0
 
-BEND_RADIUS = 32.0  # what the inside curb of a bend is eased to
+BEND_RADII = (22.0, 32.0)  # what the inside curb of a bend is eased to, among small and large blocks
 MIN_LANE_RADIUS = 18.0
 CORNER_RADIUS = 6.0  # of a junction's curbs
 MIN_CONNECTOR_RADIUS = 7.2
@@ -30,6 +30,10 @@ CHORD_ERROR = 0.05
 def lanes_in(widths: Floats) -> Indices:
     """How many lanes each way corridors of these widths carry."""
     return np.clip((widths / (2 * LANE_WIDTH) + 1e-6).astype(np.int64), 1, MAX_LANES)
+
+
+def bend_radius(road_lengths: Floats) -> float:
+    return float(np.clip(0.35 * np.median(road_lengths), *BEND_RADII))
 
 
 def curb_offsets(lanes: Indices) -> Floats:
