@@ -89,10 +89,11 @@ def peak_bytes(function, *arguments):
 
 def scaling():
     def lanes(seed, endpoints):
-        return generate_random_lanes(np.random.default_rng(seed), {"target_num_endpoints": endpoints})
+        params = {"target_num_endpoints": endpoints, "disable_prints": True}
+        return generate_random_lanes(np.random.default_rng(seed), params)
 
     def town(seed, endpoints):
-        return generate_map(seed, target_num_endpoints=endpoints)
+        return generate_map(seed, target_num_endpoints=endpoints, disable_prints=True)
 
     sizes = 1000, 10_000
     for name, generate in (("generate_random_lanes", lanes), ("generate_map", town)):

@@ -65,6 +65,10 @@ def _find_clashes(grid: Grid, segments: Floats, paths: int, clearance: float, fo
                 half = (piece.dx * across_x + piece.dy * across_y) / 2
                 if abs((piece.x - x0) * across_x + (piece.y - y0) * across_y + half) > abs(half) + margin:
                     continue  # Most walls lie wholly to one side.
+                along = (piece.x - x0) * across_y - (piece.y - y0) * across_x
+                onward = along + piece.dx * across_y - piece.dy * across_x
+                if max(along, onward) < -margin or min(along, onward) > span + margin:
+                    continue
                 wall = paths + piece.index
                 joined = index == wall or (index >= paths and _shared_ends(segments, index, wall) == 1)
                 if not joined and _gap(segments, index, wall) < reach:

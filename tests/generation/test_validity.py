@@ -15,7 +15,7 @@ def test_swept_parameters_give_valid_corridors_and_towns(seed):
     assert faults_of_seed(seed, most_endpoints=150) == []
 
 
-@pytest.mark.parametrize("seed", [583, 1274], ids=["a block with no inside", "a hairpin junction"])
+@pytest.mark.parametrize("seed", [583, 1274, 1909], ids=["an empty block", "a hairpin", "a kink"])
 def test_rare_shapes_are_weeded_out(seed):
     assert faults_of_seed(seed) == []
 

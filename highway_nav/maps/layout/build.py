@@ -72,16 +72,19 @@ def _faultless_draft(roads: Corridors, radius: float, begin: Begin) -> Draft | N
             widths[blamed] = with_lanes(roads, lanes - 1).widths[blamed]
             roads = replace(roads, widths=widths)
         if doomed.any():
+            if suspects is not None:  # The nodes of a lost road may go with it, as its neighbours merge.
+                suspects = np.append(suspects, roads.nodes[_touching(roads, roads.nodes[doomed])])
             roads = _tidied(roads.only(~doomed), radius)
     return None
 
 
-def _faults_near(nodes: Indices, roads: Corridors, lanes: Indices) -> Indices:
-    def touching(nodes: Indices) -> Mask:
-        return np.isin(roads.nodes[:, 0], nodes) | np.isin(roads.nodes[:, 1], nodes)
+def _touching(roads: Corridors, nodes: Indices) -> Mask:
+    return np.isin(roads.nodes[:, 0], nodes) | np.isin(roads.nodes[:, 1], nodes)
 
-    trusted = touching(roads.nodes[touching(nodes)])
-    drafted = touching(roads.nodes[trusted])  # The outermost of these lack neighbours, and come out wrong.
+
+def _faults_near(nodes: Indices, roads: Corridors, lanes: Indices) -> Indices:
+    trusted = _touching(roads, roads.nodes[_touching(roads, nodes)])
+    drafted = _touching(roads, roads.nodes[trusted])  # The outermost lack neighbours, and come out wrong.
     if not drafted.any():
         return np.zeros((0, 4), np.int64)
     faults = np.flatnonzero(drafted)[Draft(Plan(roads.only(drafted)), lanes[drafted]).faults()]

@@ -21,6 +21,7 @@ CURB_CLEARANCE = 2.45  # from any lane's centre
 STRAIGHT_ANGLE = np.radians(35)  # [rad] a smaller turn counts as straight on
 MIN_ARM_ANGLE = np.radians(40)  # [rad]
 MIN_MOUTH_ANGLE = np.radians(30)  # [rad] the same, at the stop lines
+MAX_KINK = np.radians(14)  # [rad] between a lane's last piece and its successor's first
 
 CENTRE_SPACING = 8.0  # between the points that shape a road
 TRACE_SPACING = 4.0  # between the points of lanes, lines and curbs, before thinning

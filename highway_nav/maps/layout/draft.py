@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from highway_nav.geometry.clearance import walls_in_the_way
-from highway_nav.geometry.curves import Curves, Floats, Indices, Points, spread, starts_of
+from highway_nav.geometry.curves import Curves, Floats, Indices, Mask, Points, spread, starts_of
 from highway_nav.maps.layout import dimensions as dim
 from highway_nav.maps.layout.plan import Plan
 from highway_nav.maps.layout.shapes import bridges, turning_circles
@@ -104,11 +104,18 @@ class Draft:
             [
                 self._fine_lanes.owners[self._fine_lanes.curvatures > 1 / dim.MIN_LANE_RADIUS],
                 np.flatnonzero(self.lanes.lengths < dim.MIN_LANE_LENGTH - 1),
-                links.curves.owners[links.curves.curvatures > 1 / dim.MIN_CONNECTOR_RADIUS] + len(self.lanes),
+                np.flatnonzero(self._awkward_connectors()) + len(self.lanes),
             ]
         )
-        entries, exits = self.lane_arms[links.sources] ^ 1, self.lane_arms[links.targets]
-        # Curved arms may be nearer to each other at their stop lines than at their node.
-        hairpins = (self.outward[entries] * self.outward[exits].conj()).real > np.cos(dim.MIN_MOUTH_ANGLE)
-        tight = np.append(tight, len(self.lanes) + np.flatnonzero(hairpins & (entries != exits)))
         return np.concatenate([clashes, np.tile(path_arms[tight], 2)]) >> 1
+
+    def _awkward_connectors(self) -> Mask:
+        """Too tight, at an angle to a lane that they join, or nearly a U-turn in a junction."""
+        lanes, (curves, sources, targets, _) = self.lanes, self.connectors
+        tight = np.maximum.reduceat(curves.curvatures, curves.starts[:-1]) > 1 / dim.MIN_CONNECTOR_RADIUS
+        arriving, leaving = lanes.steps[lanes.starts[sources + 1] - 2], lanes.steps[lanes.starts[targets]]
+        first, last = curves.steps[curves.starts[:-1]], curves.steps[curves.starts[1:] - 2]
+        kinked = np.abs(np.angle([first * arriving.conj(), last * leaving.conj()])).max(axis=0) > dim.MAX_KINK
+        # Curved arms may be nearer to each other at their stop lines than at their node.
+        hairpin = np.abs(np.angle(-leaving * arriving.conj())) < dim.MIN_MOUTH_ANGLE
+        return tight | kinked | hairpin & (self.lane_arms[sources] ^ 1 != self.lane_arms[targets])
