@@ -43,3 +43,26 @@ def ring_map(radius=80.0):
     ]
     curbs = np.concatenate([pieces(arc(radius - 2.25)), pieces(arc(radius + 5.75))])
     return RoadMap.from_lanes(lanes, curbs=curbs)
+
+
+def bend_map(lanes=3):
+    """A road at 15 m/s that snakes along a sine, with an exit-free kilometre of bends."""
+    x = np.linspace(0, 1000, 501)
+    middle = x + 30j * np.sin(x / 60)
+    rightward = 1j * np.exp(1j * np.angle(np.gradient(middle)))
+
+    def beside(offset):
+        line = middle + offset * rightward
+        return np.column_stack([line.real, line.imag])
+
+    curbs = np.concatenate([pieces(beside(-2.25)), pieces(beside(3.5 * lanes - 1.25))])
+    return RoadMap.from_lanes(
+        [MapLane(str(k), beside(3.5 * k), 15, road=0) for k in range(lanes)], curbs=curbs
+    )
+
+
+def corridor_map():
+    """Three open corridors that meet at (100, 0), and may be driven both ways."""
+    ends = [(0, 0), (200, 0), (100, 80)]
+    lanes = [MapLane(str(end), np.array([end, (100, 0)], float), 10, width=10) for end in ends]
+    return RoadMap.from_lanes(lanes, two_way=True)

@@ -8,6 +8,7 @@ from highway_nav.geometry.rays import first_hit
 from highway_nav.geometry.segments import norm
 from highway_nav.jit import helper, inline
 from highway_nav.maps.road_map import Line, RoadMap
+from highway_nav.navigation.segments import as_int
 
 
 class Barriers(Bundle):
@@ -30,7 +31,7 @@ def build_barriers(road_map: RoadMap) -> Barriers:
 @helper
 def free_run(barriers: Barriers, x: float, y: float, z: float, ux: float, uy: float, reach: float) -> float:
     """How far the unit ray runs before a barrier stops it, at most `reach`."""
-    run, passed = 0.0, np.int64(-1)
+    run, passed = 0.0, as_int(-1)
     while run < reach:
         distance, hit = first_hit(barriers.grid, x + run * ux, y + run * uy, z, ux, uy, reach - run, passed)
         if hit < 0:

@@ -79,7 +79,7 @@ def build_graph(
         lateral = np.column_stack([each, each[::-1], np.full(count, -1)])
         beside = np.column_stack([each[::-1], np.full(count, -1)])
     else:
-        lateral, beside = lateral_links(segments, grid, barriers)
+        lateral, beside = lateral_links(segments, _onward(lanes, joined), grid, barriers)
     segments["left"], segments["right"] = beside.T
 
     inner = np.flatnonzero(~segments["last"])
@@ -117,6 +117,15 @@ def build_graph(
     for name in ("starts", "ends", "speed_limits", "longitudinal", "lateral"):
         getattr(graph, name).flags.writeable = False
     return graph
+
+
+def _onward(lanes: NDArray[np.void], joined: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each segment's only successor, or -1 at a fork or a dead end."""
+    onward = np.arange(lanes["last"][-1] + 1) + 1
+    onward[lanes["last"]] = -1
+    before, after = joined[lanes["successor_count"][joined[:, 0]] == 1].T
+    onward[lanes["last"][before]] = lanes["first"][after]
+    return onward
 
 
 def _grouped(

@@ -18,17 +18,23 @@ QUICKEST_CHANGE = 2
 """[s] The rays stand for changes of 2, 3, 4 and 5 s."""
 _RAYS = 4
 _OVERRUN = 1.7  # Rays run on past their nominal length, since lanes are wider than w in places.
+_SAME_PLACE = 0.01  # [m] along a ray
 _PARALLEL = math.cos(math.radians(30))
 _LEAST_BEND, _MOST_BEND = math.sin(math.radians(2)), math.sin(math.radians(25))
 
 Segments = NDArray[np.void]
 
 
-def lateral_links(segments: Segments, grid: Grid, barriers: Barriers) -> tuple[NDArray[Any], NDArray[Any]]:
-    """(E, 3) rows of i, j and side (-1 is left), and (N, 2) the segments alongside, left and right."""
+def lateral_links(
+    segments: Segments, onward: NDArray[np.int64], grid: Grid, barriers: Barriers
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """(E, 3) rows of i, j and side (-1 is left), and (N, 2) the segments alongside, left and right.
+
+    `onward` is each segment's only successor, or -1.
+    """
     targets = np.full((len(segments), 2, _RAYS), -1, np.int32)
     beside = np.full((len(segments), 2), -1, np.int32)
-    _cast_all(segments, grid, barriers, targets, beside)
+    _cast_all(segments, onward, grid, barriers, targets, beside)
     source, side, ray = np.nonzero(targets >= 0)
     return np.column_stack([source, targets[source, side, ray], 2 * side - 1]).astype(np.int32), beside
 
@@ -40,7 +46,12 @@ def centre(segment: Any) -> tuple[float, float]:
 
 @hot
 def _cast_all(
-    segments: Segments, grid: Grid, barriers: Barriers, targets: NDArray[np.int32], beside: NDArray[np.int32]
+    segments: Segments,
+    onward: NDArray[np.int64],
+    grid: Grid,
+    barriers: Barriers,
+    targets: NDArray[np.int32],
+    beside: NDArray[np.int32],
 ) -> None:
     for i in range(len(segments)):
         segment = segments[i]
@@ -60,7 +71,7 @@ def _cast_all(
                     found += 1
             alongside = _alongside(segments, grid, i, side)
             if found == 0 and alongside >= 0:
-                targets[i, column, 0] = _round_the_bend(segments, grid, barriers, i, side)
+                targets[i, column, 0] = _round_the_bend(segments, onward, grid, barriers, i, side)
             if targets[i, column, 0] >= 0:
                 beside[i, column] = alongside
 
@@ -69,6 +80,19 @@ def _cast_all(
 def _is_neighbour(segment: Any, other: Any) -> bool:
     parallel = segment.ux * other.ux + segment.uy * other.uy >= _PARALLEL
     return parallel and other.lane != segment.lane and not other.connector and not other.forbidden
+
+
+@helper
+def _first_neighbour(segments: Segments, grid: Grid, i: int, ux: float, uy: float, reach: float) -> int:
+    """The first segment that a ray from segment i meets, if it is of a neighbouring lane, or -1."""
+    x, y = centre(segments[i])
+    z = np.float64(segments[i].z)
+    distance, j = first_hit(grid, x, y, z, ux, uy, reach, i)
+    if j >= 0 and not _is_neighbour(segments[i], segments[j]):
+        # A passing lane may lie right on top of an oncoming one, as in highway-env's two-way-v0.
+        x, y = x + (distance - _SAME_PLACE) * ux, y + (distance - _SAME_PLACE) * uy
+        _, j = first_hit(grid, x, y, z, ux, uy, 2 * _SAME_PLACE, j)
+    return j if j >= 0 and _is_neighbour(segments[i], segments[j]) else -1
 
 
 @helper
@@ -86,8 +110,8 @@ def _lane_met(
     segment = segments[i]
     x, y = centre(segment)
     z = np.float64(segment.z)
-    _, j = first_hit(grid, x, y, z, ux, uy, free_run(barriers, x, y, z, ux, uy, reach), i)
-    if j < 0 or not _is_neighbour(segment, segments[j]):
+    j = _first_neighbour(segments, grid, i, ux, uy, free_run(barriers, x, y, z, ux, uy, reach))
+    if j < 0:
         return -1
     if side * (segments[j].ux * uy - segments[j].uy * ux) <= 0.0:  # A bend has carried the ray across.
         return -1
@@ -96,16 +120,19 @@ def _lane_met(
 
 
 @inline
-def _round_the_bend(segments: Segments, grid: Grid, barriers: Barriers, i: int, side: float) -> int:
+def _round_the_bend(
+    segments: Segments, onward: NDArray[np.int64], grid: Grid, barriers: Barriers, i: int, side: float
+) -> int:
     """A straight ray cannot reach the inner lane of even a gentle bend, so aim one along the bend."""
     segment, ahead, run, bend = segments[i], i, 0.0, 0.0
     while run < QUICKEST_CHANGE * segment.speed_limit:
-        if segments[ahead].last:
+        following = onward[ahead]
+        if following < 0 or segments[following].connector:
             return -1
-        turned = abs(segment.ux * segments[ahead + 1].uy - segment.uy * segments[ahead + 1].ux)
+        turned = abs(segment.ux * segments[following].uy - segment.uy * segments[following].ux)
         if turned > _MOST_BEND:
             break
-        ahead, run, bend = ahead + 1, run + segments[ahead].length, max(bend, turned)
+        ahead, run, bend = following, run + max(segments[ahead].length, 0.1), max(bend, turned)
     j = _alongside(segments, grid, ahead, side) if bend >= _LEAST_BEND else -1
     if j < 0:
         return -1
@@ -120,10 +147,9 @@ def _overrun(segment: Any) -> float:
     return _OVERRUN * max(1.0, segment.half_width / 2.25)
 
 
-@helper
+@inline
 def _alongside(segments: Segments, grid: Grid, i: int, side: float) -> int:
     segment = segments[i]
-    x, y = centre(segment)
-    reach = _overrun(segment) * LANE_WIDTH
-    _, j = first_hit(grid, x, y, np.float64(segment.z), -side * segment.uy, side * segment.ux, reach, i)
-    return j if j >= 0 and _is_neighbour(segment, segments[j]) else -1
+    return _first_neighbour(
+        segments, grid, i, -side * segment.uy, side * segment.ux, _overrun(segment) * LANE_WIDTH
+    )

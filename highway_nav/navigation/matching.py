@@ -10,6 +10,7 @@ from highway_nav.geometry.segments import clamp, norm
 from highway_nav.jit import helper, inline
 from highway_nav.navigation.barriers import is_clear
 from highway_nav.navigation.graph import Graph
+from highway_nav.navigation.segments import as_int
 from highway_nav.navigation.tables import Table, segment_after
 
 ALIGNED = math.cos(math.radians(45))
@@ -30,7 +31,7 @@ def fits(segment: Any, x: float, y: float, hx: float, hy: float) -> bool:
     """Is a car with the unit heading (hx, hy) within the segment's lane, and going its way?"""
     along, across = local(segment, x, y)
     within = (
-        (abs(across) <= segment.half_width) & (-_END_SLACK <= along) & (along <= segment.length + _END_SLACK)
+        (abs(across) <= segment.half_width) & (along >= -_END_SLACK) & (along <= segment.length + _END_SLACK)
     )
     return within & (hx * segment.ux + hy * segment.uy >= ALIGNED)
 
@@ -56,7 +57,7 @@ def locate(graph: Graph, table: Table, x: float, y: float, z: float, hx: float, 
         for row in range(first_row, last_row + 1):
             first, end = row_span(grid, row, first_column, last_column)
             for piece in range(first, end):
-                index = np.int64(grid.pieces[piece].index)
+                index = as_int(grid.pieces[piece].index)
                 segment = graph.segments[index]
                 along, across = local(segment, x, y)
                 score = norm(along - clamp(along, 0.0, np.float64(segment.length)), across)
@@ -104,7 +105,7 @@ def best_nearby(graph: Graph, table: Table, own: int, x: float, y: float, hx: fl
     for row in range(first_row, last_row + 1):
         first, end = row_span(grid, row, first_column, last_column)
         for piece in range(first, end):
-            index = np.int64(grid.pieces[piece].index)
+            index = as_int(grid.pieces[piece].index)
             segment = graph.segments[index]
             if hx * segment.ux + hy * segment.uy < ALIGNED or abs(segment.z - z) > LEVEL_GAP:
                 continue

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import OrderedDict
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from highway_nav.jit import hot
 from highway_nav.maps.road_map import RoadMap
 from highway_nav.navigation.graph import Graph, build_graph
 from highway_nav.navigation.matching import ALIGNED, locate
-from highway_nav.navigation.route import Follower, Route, pose
+from highway_nav.navigation.route import Follower, Route, checked_height, pose
 from highway_nav.navigation.tables import ENTRY, Table, build_table, search
 
 if TYPE_CHECKING:
@@ -28,15 +29,23 @@ DEFAULT_SETTINGS = {"lane_change_penalty": 10.0, "max_detour": 50.0, "horizon": 
 
 _OFF_MAP = 10.0  # [m] from the nearest lane's edge
 _TRACK_GOAL_REACH = 2.0  # [m]
+_LONGEST_JUNCTION = 100.0  # [m] How far a drawn goal may move on, to be out of one.
 _NO_GOAL = Table(goal=-1, entries=np.zeros(0, ENTRY))
 
 
-def checked_settings(lane_change_penalty: float, max_detour: float, horizon: float) -> dict[str, float]:
+def checked_settings(lane_change_penalty: float, max_detour: float, horizon: float) -> dict[str, Any]:
     return {
         "lane_change_penalty": checks.real("lane_change_penalty", lane_change_penalty, 0, 1e4),
         "max_detour": math.inf if max_detour == math.inf else checks.real("max_detour", max_detour, 0),
         "horizon": checks.real("horizon", horizon, 0.1, 1e6),
     }
+
+
+def checked_distance(name: str, distance: Any) -> tuple[float, float]:
+    low, high = checks.finite_array(name, distance, (2,)).tolist()
+    if not 0 <= low <= high:
+        raise ValueError(f"{name} must be (least, most) metres, not {distance!r}")
+    return low, high
 
 
 class Navigator:
@@ -64,18 +73,20 @@ class Navigator:
         self.settings = checked_settings(lane_change_penalty, max_detour, horizon)
         self.max_bytes = checks.integer("max_bytes", max_bytes, 0)
         self.graph = build_graph(road_map, self.settings, _saved)
+        self.has_levels = bool(self.graph.segments["z"].any())
         self._tables: OrderedDict[int, Table] = OrderedDict()
 
-    def locate(self, position: ArrayLike, heading: float) -> int:
-        """The segment that a car is on, or the nearest that goes its way."""
-        return _locate(self.graph, _NO_GOAL, *pose(position, heading))
+    def locate(self, position: ArrayLike, heading: float, height: float = math.nan) -> int:
+        """The segment that a car is on, or the nearest that goes its way. `height` picks a level."""
+        return _locate(self.graph, _NO_GOAL, *pose(position, heading), checked_height(height))
 
     def route_to(
         self, position: ArrayLike, heading: float | None = None, *, start: int | None = None
     ) -> Route:
         """The route to the segment whose centre is nearest (Eq. 1), of those that point along `heading`.
 
-        With `start`, a segment, it is an error if the goal cannot be reached from there.
+        With `start`, a segment, the goal must be reachable from there. Where lanes overlap, as in a
+        junction, it is the nearest within 2 m that is.
         """
         x, y, angle = pose(position, 0.0 if heading is None else heading)
         distances, segments = self._distances_to_centres(x, y), self.graph.segments
@@ -88,9 +99,13 @@ class Navigator:
                 f"the goal ({x:.1f}, {y:.1f}) is off the map: no lane{way} is within {_OFF_MAP:g} m"
             )
         route = self.route_to_segment(goal)
-        if start is not None and math.isinf(route.table.entries["cost"][self._segment("start", start)]):
+        if start is None or route.table.entries["cost"][self._segment("start", start)] < math.inf:
+            return route
+        distances[self._distances_to_lanes((x, y)) > _TRACK_GOAL_REACH] = np.inf
+        distances[np.isinf(self.distances_from(start))] = np.inf
+        if math.isinf(distances.min()):
             raise ValueError(f"the goal ({x:.1f}, {y:.1f}) is unreachable from where the car is")
-        return route
+        return self.route_to_segment(int(distances.argmin()))
 
     def route_to_segment(self, goal: int) -> Route:
         goal = self._segment("goal", goal)
@@ -103,7 +118,7 @@ class Navigator:
             return None
         first, last = steps[0], steps[-1]
         graph, segments = self.graph, self.graph.segments
-        heights = getattr(track, "heights", None) if segments["z"].any() else None
+        heights = getattr(track, "heights", None) if self.has_levels else None
         near_start = self._distances_to_lanes(track.positions[first]) <= segments["half_width"] + 1.0
         gaps = self._distances_to_lanes(track.positions[last])
         if heights is not None:
@@ -123,19 +138,25 @@ class Navigator:
 
     def distances_from(self, start: int) -> NDArray[np.float64]:
         """(N,) metres by road from segment `start`, lane change penalties included."""
-        graph = self.graph
-        reverse = graph.replace(incoming=graph.outgoing, first_incoming=graph.first_outgoing)
-        return search(reverse, self._segment("start", start))
+        return search(self._reversed, self._segment("start", start))
 
     def sample_route(
         self, start: int, rng: np.random.Generator, distance: tuple[float, float] = (200.0, 500.0)
     ) -> Route:
-        """A route from segment `start` to a goal that lies `distance` away by road, or as near as the map has."""
-        low, high = checks.finite_array("distance", distance, (2,))
-        distances = self.distances_from(start)
-        miss = np.maximum(np.maximum(low - distances, distances - high), 0.0)
-        miss += 1e6 * self.graph.segments["connector"]
-        return self.route_to_segment(int(rng.choice(np.flatnonzero(miss <= miss.min()))))
+        """A route from segment `start` to a goal `distance` away by road, or as near as the map has."""
+        low, high = checked_distance("distance", distance)
+        limit = high + _LONGEST_JUNCTION
+        distances = search(self._reversed, self._segment("start", start), limit)
+        near = np.flatnonzero(distances <= limit)
+        miss = np.maximum(np.maximum(low - distances[near], distances[near] - high), 0.0)
+        miss += 1e6 * self.graph.segments["connector"][near]
+        best = near[miss <= miss.min()]
+        return self.route_to_segment(int(best[rng.integers(len(best))]))
+
+    @cached_property
+    def _reversed(self) -> Graph:
+        """A search on it runs forwards."""
+        return self.graph.replace(incoming=self.graph.outgoing, first_incoming=self.graph.first_outgoing)
 
     def _segment(self, name: str, index: int) -> int:
         return checks.integer(f"the {name} segment", index, 0, len(self.graph.segments) - 1)
@@ -145,7 +166,7 @@ class Navigator:
         _measure(self.graph, x, y, 0.5, distances)
         return distances
 
-    def _distances_to_lanes(self, position: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _distances_to_lanes(self, position: ArrayLike) -> NDArray[np.float64]:
         distances = np.empty(len(self.graph.segments))
         _measure(self.graph, *pose(position, 0.0)[:2], 0.0, distances)
         return distances
@@ -203,15 +224,13 @@ class Navigator:
         return _rebuilt, (self.road_map, self.settings, self.max_bytes, self.graph.to_arrays())
 
 
-def _rebuilt(
-    road_map: RoadMap, settings: dict[str, float], max_bytes: int, saved: dict[str, Any]
-) -> Navigator:
+def _rebuilt(road_map: RoadMap, settings: dict[str, Any], max_bytes: int, saved: dict[str, Any]) -> Navigator:
     return Navigator(road_map, **settings, max_bytes=max_bytes, _saved=saved)
 
 
 @hot
-def _locate(graph: Graph, table: Table, x: float, y: float, heading: float) -> int:
-    return locate(graph, table, x, y, math.nan, math.cos(heading), math.sin(heading))
+def _locate(graph: Graph, table: Table, x: float, y: float, heading: float, height: float) -> int:
+    return locate(graph, table, x, y, height, math.cos(heading), math.sin(heading))
 
 
 @hot

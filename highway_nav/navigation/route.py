@@ -52,17 +52,11 @@ class Route:
         self, position: ArrayLike, heading: float, count: int = 16, spacing: float = 7.5
     ) -> NDArray[np.float64]:
         """(count, 2) in the world frame. For a moving car, a `Follower` also uses the previous match."""
-        _check_waypoints(count, spacing)
-        points = np.empty((count, 2))
-        progress = np.empty(1, PROGRESS)
-        _look_up(
-            self.graph, self.table, progress, True, *pose(position, heading), math.nan, float(spacing), points
-        )
-        return points
+        return Follower(self, count, spacing).update(position, heading).waypoints
 
     def path(self, position: ArrayLike, heading: float, spacing: float = 2.5) -> NDArray[np.float64]:
         """(n, 2) the whole way from a car to the goal; empty if there is none."""
-        distance = Follower(self, 1).update(position, heading).distance_to_goal
+        distance = Follower(self, 1, spacing).update(position, heading).distance_to_goal
         if math.isinf(distance):
             return np.zeros((0, 2))
         points = self.waypoints(
@@ -92,6 +86,7 @@ class Follower:
     """One car on a route. Each `update` is a single compiled call that renews every attribute."""
 
     waypoints: NDArray[np.float64]  # (count, 2) world frame
+    relative_waypoints: NDArray[np.float64]  # (count, 2) ahead of the car, and to its right
     feasibility: tuple[float, float, float]  # [s] left, own, right
     distance_to_goal: float  # [m] inf where there is no way
     segment: int
@@ -99,18 +94,22 @@ class Follower:
     arrived: bool  # at any update so far
 
     def __init__(self, route: Route, count: int = 16, spacing: float = 7.5) -> None:
+        if not isinstance(route, Route):
+            raise TypeError(f"expected a Route, not {type(route).__name__}; see Navigator.route_to")
         _check_waypoints(count, spacing)
         self.route, self.count, self.spacing = route, count, float(spacing)
         self._progress, self._fresh = np.zeros(1, PROGRESS), True
 
     def update(self, position: ArrayLike, heading: float, height: float = math.nan) -> "Follower":
         """`height` picks the level of an overpass, at the first update."""
-        route, points = self.route, np.empty((self.count, 2))
+        route, points = self.route, np.empty((2, self.count, 2))
         x, y, heading = pose(position, heading)
+        if height is not math.nan:
+            height = checked_height(height)
         self.feasibility, self.distance_to_goal, self.segment, self.failed, self.arrived = _look_up(
             route.graph, route.table, self._progress, self._fresh, x, y, heading, height, self.spacing, points
         )
-        self.waypoints, self._fresh = points, False
+        self.waypoints, self.relative_waypoints, self._fresh = points[0], points[1], False
         return self
 
 
@@ -118,13 +117,17 @@ def pose(position: Any, heading: Any) -> tuple[float, float, float]:
     """A checked x, y and heading. The common case skips NumPy."""
     try:
         x, y = position.tolist() if isinstance(position, np.ndarray) else position
-        x, y, heading = float(x), float(y), float(heading)
         if abs(x) + abs(y) + abs(heading) <= checks.MAX_COORDINATE:
-            return x, y, heading
+            return float(x), float(y), float(heading)
     except (TypeError, ValueError):
         pass
     x, y = checks.finite_array("position", position, (2,)).tolist()
     return x, y, checks.real("heading", heading)
+
+
+def checked_height(height: Any) -> float:
+    """NaN stands for any level."""
+    return math.nan if height != height else checks.real("height", height)
 
 
 def _check_waypoints(count: int, spacing: float) -> None:
@@ -154,6 +157,9 @@ def _look_up(
     if fresh:
         begin(progress, locate(graph, table, x, y, height, hx, hy), x, y)
     advance(graph, table, progress, x, y, hx, hy)
-    fill_waypoints(graph, table, progress, spacing, waypoints)
+    fill_waypoints(graph, table, progress, spacing, waypoints[0])
+    for index in range(waypoints.shape[1]):
+        dx, dy = waypoints[0, index, 0] - x, waypoints[0, index, 1] - y
+        waypoints[1, index, 0], waypoints[1, index, 1] = dx * hx + dy * hy, dy * hx - dx * hy
     times = feasibility(graph, table, progress)
     return times, progress.remaining, progress.segment, progress.failed, progress.arrived

@@ -1,5 +1,6 @@
 """Cuts a map's lanes into the short, straight segments that navigation works on."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ MAX_LENGTH = 5.0
 """[m]"""
 MAX_TURN = 0.25
 """[rad] per segment, which makes them shorter on tight curves."""
+
+as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+"""In a kernel, widens an index or a literal, so that its callees are compiled once."""
 
 # One cache line.
 SEGMENT = record(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from highway_nav.bundle import Bundle, array, from_address, number, record
 from highway_nav.jit import hot, inline
 from highway_nav.navigation.graph import Graph
+from highway_nav.navigation.segments import as_int
 
 ENTRY = record(
     cost="f4",  # from the segment's centre to the goal [m]
@@ -42,9 +43,10 @@ def build_table(graph: Graph, goal: int, costs: NDArray[np.float32] | None = Non
     return table
 
 
-def search(graph: Graph, goal: int) -> NDArray[np.float64]:
+def search(graph: Graph, goal: int, limit: float = math.inf) -> NDArray[np.float64]:
+    """Every cost up to `limit`. A cost beyond it may be too high, or inf."""
     costs = np.full(len(graph.segments), np.inf)
-    _search(graph, goal, costs, np.empty(len(graph.incoming) + 2, _QUEUED))
+    _search(graph, goal, limit, costs, np.empty(len(graph.incoming) + 2, _QUEUED))
     return costs
 
 
@@ -55,11 +57,13 @@ def next_segments(graph: Graph, table: Table) -> NDArray[np.int64]:
 
 
 @hot
-def _search(graph: Graph, goal: int, costs: NDArray[np.float64], heap: NDArray[np.void]) -> None:
+def _search(
+    graph: Graph, goal: int, limit: float, costs: NDArray[np.float64], heap: NDArray[np.void]
+) -> None:
     """Dijkstra along incoming links, on a binary heap that starts at index 1."""
     costs[goal] = 0.0
-    size = _push(heap, np.int64(0), 0.0, goal)
-    while size > 0:
+    size = _push(heap, as_int(0), 0.0, goal)
+    while size > 0 and heap[1].cost <= limit:
         cost, segment = heap[1].cost, heap[1].segment
         size = _pop(heap, size)
         if cost > costs[segment]:
@@ -68,7 +72,7 @@ def _search(graph: Graph, goal: int, costs: NDArray[np.float64], heap: NDArray[n
             link = graph.incoming[index]
             if cost + link.weight < costs[link.other]:
                 costs[link.other] = cost + link.weight
-                size = _push(heap, size, cost + link.weight, np.int64(link.other))
+                size = _push(heap, size, cost + link.weight, as_int(link.other))
 
 
 @inline
