@@ -11,6 +11,7 @@ from xml.etree.ElementTree import ParseError
 from xml.parsers import expat
 
 import numpy as np
+from shapely.errors import ShapelyError
 
 from highway_nav import storage
 from highway_nav.maps.road_map import FORMAT_VERSION as MAP_VERSION
@@ -49,9 +50,9 @@ def load_scenario(path: storage.FilePath) -> Scenario:
         raise ValueError(f"{path}: truncated or damaged gzip data ({error})") from error
     except KeyError as error:
         raise ValueError(f"{path}: {error} is missing or unknown") from error
-    except (ValueError, AssertionError) as error:  # commonroad-io checks its input with assertions.
+    except (ValueError, AssertionError, ShapelyError) as error:  # commonroad-io checks with assertions.
         raise ValueError(f"{path}: {error}") from error
-    except (TypeError, AttributeError, IndexError, ArithmeticError, RecursionError) as error:
+    except (TypeError, AttributeError, LookupError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"{path}: an entry is missing or of the wrong type ({error})") from error
 
 

@@ -1,12 +1,12 @@
 """CommonRoad XML, formats 2018b and 2020a, through commonroad-io."""
 
-import logging
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from highway_nav import checks
+from highway_nav.maps.readers.commonroad_file import open_commonroad
 from highway_nav.maps.readers.commonroad_tracks import tracks_of
 from highway_nav.maps.readers.draft import COUNTRY_SPEED, MOTORWAY_SPEED, TOWN_SPEED, Draft
 from highway_nav.maps.readers.extras import require
@@ -31,13 +31,9 @@ _OTHER = {"left": "right", "right": "left"}
 
 Lanelet = Any
 
-# It would remark on every turn of every intersection that 2020a is an old format.
-logging.getLogger("commonroad").addHandler(logging.NullHandler())
-
 
 def read(data: bytes, name: str) -> Scenario:
-    reader = require("commonroad.common.reader.file_reader_xml", "commonroad")
-    source, problems = reader.XMLFileReader(data).open()
+    source, problems = open_commonroad(data)
     draft = _draft(source)
     return draft.scenario(name, source.dt, tracks_of(source, problems, draft))
 

@@ -11,12 +11,13 @@ from highway_nav.maps.readers.overpasses import find_overpasses
 from highway_nav.maps.readers.signals import Signals
 from highway_nav.maps.readers.strips import RADIUS, Floats, Indices, Strips, Z, unit, wrapped
 from highway_nav.maps.readers.surface import uncovered
-from highway_nav.maps.road_map import LANE, MAX_LANE_METRES, Line, RoadMap
+from highway_nav.maps.road_map import LANE, Line, RoadMap
 from highway_nav.maps.scenario import Scenario, Track
 
 TOWN_SPEED, COUNTRY_SPEED, MOTORWAY_SPEED = 13.9, 25.0, 33.3  # [m/s] where a source gives no limit
 _STUB = 0.01  # [m] The length given to a lane that has none.
-_WIDEST_LANE = 30.0  # [m]
+_WIDEST_LANE, _LONGEST_LANE, _HIGHEST_ROAD = 30.0, 200e3, 10e3  # [m]
+MAX_SOURCE_METRES = 2e7  # of lanes, whose graph takes about 2 GB to build
 
 
 def _no_strips() -> Strips:
@@ -62,12 +63,7 @@ class Draft:
         return Scenario(name, road_map, dt, ours)
 
     def _road_map(self) -> RoadMap:
-        if not len(self.lanes):
-            raise ValueError("it has no lanes for cars")
-        if self.lanes.lengths.sum() > MAX_LANE_METRES:
-            raise ValueError(f"it has more than {MAX_LANE_METRES / 1000:,.0f} km of lanes")
-        if self.lanes.points[:, RADIUS].max() > _WIDEST_LANE / 2:
-            raise ValueError(f"it has a lane more than {_WIDEST_LANE:g} m wide")
+        self._check_sizes()
         links = np.unique(np.array(self.links, np.intp).reshape(-1, 2), axis=0)
         lanes = _with_stubs(self.lanes, links)
         table = self._lane_table(lanes, links)
@@ -100,6 +96,22 @@ class Draft:
             origin=tuple(origin),
             flipped=True,
         )
+
+    def _check_sizes(self) -> None:
+        """Before anything is built whose cost grows with them."""
+        if not len(self.lanes):
+            raise ValueError("it has no lanes for cars")
+        for strips in (self.lanes, self.verges, self.lines, self.borders):
+            if (longest := strips.lengths.max(initial=0.0)) > _LONGEST_LANE:
+                raise ValueError(
+                    f"it has a lane or line {longest / 1000:,.0f} km long: is a point misplaced?"
+                )
+            if np.abs(strips.points[:, Z]).max(initial=0.0) > _HIGHEST_ROAD:
+                raise ValueError(f"it has a lane or line over {_HIGHEST_ROAD:,.0f} m above or below the sea")
+            if strips.points[:, RADIUS].max(initial=0.0) > _WIDEST_LANE / 2:
+                raise ValueError(f"it has a lane more than {_WIDEST_LANE:g} m wide")
+        if self.lanes.lengths.sum() > MAX_SOURCE_METRES:
+            raise ValueError(f"it is past the limit of {MAX_SOURCE_METRES / 1000:,.0f} km of lanes")
 
     def _lane_table(self, lanes: Strips, links: Indices) -> np.ndarray:
         table = np.zeros(len(lanes), LANE)

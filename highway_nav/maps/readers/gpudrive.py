@@ -1,6 +1,7 @@
 """GPUDrive, PufferDrive and Nocturne JSON: scenes of the Waymo Open Motion Dataset."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from itertools import chain, groupby
 from operator import itemgetter
@@ -22,6 +23,7 @@ LANE_WIDTH = 3.5  # [m] The format has neither widths nor speed limits.
 FREEWAY_SPEED = 29.1  # [m/s] 65 mph
 _FREEWAY, _BIKE_LANE = 1, 3
 _LINES = {7: Line.SOLID, 8: Line.SOLID, 11: Line.CENTRE, 12: Line.CENTRE}  # All others may be crossed.
+_ROAD_TYPES = {"lane", "road_line", "road_edge", "stop_sign", "crosswalk", "speed_bump", "driveway"}
 _LIGHTS = {"go": Light.GREEN, "caution": Light.YELLOW, "stop": Light.RED}
 
 Element = dict[str, Any]
@@ -34,6 +36,8 @@ def read(data: bytes, name: str) -> Scenario:
         raise ValueError(f"truncated or malformed JSON ({error})") from error
     if not isinstance(scene, dict) or not isinstance(scene.get("roads"), list):
         raise ValueError("not a GPUDrive scene: it has no list of 'roads'")
+    if unknown := {road["type"] for road in scene["roads"]} - _ROAD_TYPES:
+        warnings.warn(f"{name}: left out the roads of unknown type {unknown}", stacklevel=3)
     return _draft(scene).scenario(str(scene.get("scenario_id") or name), DT, _tracks(scene))
 
 
@@ -47,7 +51,7 @@ def _draft(scene: Element) -> Draft:
     if not len(usable):
         raise ValueError("it has no lanes for cars")
     found, lanes = [found[index] for index in usable], lanes.take(usable)
-    ids = [str(road.get("id", index)) for index, road in zip(usable, found, strict=True)]
+    ids = [_id(road, index) for index, road in zip(usable, found, strict=True)]
     links = touching_lanes(lanes.points, lanes.counts.astype(np.int32))
     junctions = infer_junctions(lanes, links, np.full(len(lanes), -1))
     signals, states = Signals(), scene.get("tl_states") or {}
@@ -65,6 +69,10 @@ def _draft(scene: Element) -> Draft:
         line_kinds=[_LINES.get(road.get("map_element_id", 0), Line.BROKEN) for road in lines],
         curbs=_opened(edges, lanes, links) if len(edges) else None,
     )
+
+
+def _id(element: Element, index: int) -> str:
+    return str(element.get("id", index)).removesuffix(".0")
 
 
 def _columns(points: Sequence[Element], axes: str) -> Floats:
@@ -127,7 +135,7 @@ def _tracks(scene: Element) -> list[Track]:
         z = z - np.array([[item.get("height", 0.0) / 2] for item in objects])
     tracks = {
         index: Track(
-            id=str(item.get("id", index)),
+            id=_id(item, index),
             kind=item["type"] if item["type"] in KINDS else "obstacle",
             length=max(item["length"], 0.1),
             width=max(item["width"], 0.1),

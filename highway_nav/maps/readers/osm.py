@@ -1,6 +1,7 @@
 """OpenStreetMap, through SUMO's netconvert, which works out lanes, junctions and signal programs."""
 
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -29,6 +30,7 @@ _OPTIONS = (
 def read(data: bytes, name: str) -> Scenario:
     root = ElementTree.fromstring(data)
     left_hand = _is_left_hand(root)
+    _check_lane_counts(root)
     if _add_missing_layers(root):
         data = ElementTree.tostring(root)
     return draft_of(_converted(data, left_hand)).scenario(name)
@@ -46,6 +48,13 @@ def _is_left_hand(root: Element) -> bool:
     if 2 * len(sides) > len(root.findall("way/tag[@k='highway']")):
         return sides.count("left") > sides.count("right")
     return keeps_left(*np.median(degrees, axis=0))
+
+
+def _check_lane_counts(root: Element) -> None:
+    """netconvert would build every one of them."""
+    for tag in root.iterfind("way/tag"):
+        if tag.get("k", "").startswith("lanes") and re.match(r"\s*\d{3}", tag.get("v", "")):
+            raise ValueError(f"it has a way with {tag.get('k')}={tag.get('v')}")
 
 
 def _add_missing_layers(root: Element) -> bool:

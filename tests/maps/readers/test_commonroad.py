@@ -75,3 +75,16 @@ def test_a_static_obstacle_stays_in_its_box(probe):
 
 def test_the_country_decides_the_side_where_no_lanes_oppose(probe):
     assert probe(XML, ("DEU_Fork", "JPN_Fork")).map.left_hand and not probe(XML).map.left_hand
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (("<orientation><exact>0<", "<orientation><exact>1e6<"), "orientation past"),
+        (('<adjacentRight ref="2"', '<adjacentRight ref="1"'), "lanelet 1 leads back"),
+        (("<time><exact>2</exact>", "<time>"), "commonroad-io refused it"),
+    ],
+)
+def test_what_would_hang_or_crash_the_library_is_named(probe, change, cause):
+    with pytest.raises(ValueError, match=f"{XML}: .*{cause}"):
+        probe(XML, change)

@@ -67,3 +67,8 @@ def test_radians_are_recognised_without_metadata(probe):
 
 def test_a_scene_without_edges_gets_curbs(probe):
     assert len(probe(JSON, ("road_edge", "driveway")).map.curbs) >= 8
+
+
+def test_a_road_of_unknown_type_is_not_dropped_silently(probe):
+    with pytest.warns(UserWarning, match="unknown type .*Road_Line"):
+        assert len(probe(JSON, ("road_line", "Road_Line")).map.lines) == 0

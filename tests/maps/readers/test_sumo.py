@@ -70,3 +70,8 @@ def test_a_connector_of_no_length_keeps_its_links_and_light(probe):
     net = probe(NET, ("92,-4.8 108,-4.8", "92,-4.8 92,-4.8"))
     assert net.after("in_2") == {":J_1_0"} and net.after(":J_1_0") == {"out_0"}
     assert net.light(":J_1_0", 15) == Light.GREEN
+
+
+def test_a_misplaced_point_is_refused_before_its_lane_is_built(probe):
+    with pytest.raises(ValueError, match="km long"):
+        probe(NET, ('"101.6,8', '"9e6,8'))
