@@ -28,6 +28,8 @@ _NPY_HEADER = re.compile(
 class _Arrays(np.lib.npyio.NpzFile):
     """NumPy compiles each array's header as Python, which takes a third of the time to load a scene."""
 
+    zip: zipfile.ZipFile
+
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.files:
             raise ValueError(f"it lacks the array {name!r}")

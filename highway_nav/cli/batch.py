@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -60,7 +61,7 @@ def _outcomes(work: Callable[[Path, Path], str], targets: Mapping[Path, Path], j
             yield from pool.map(work, *zip(*rest, strict=True))
 
 
-def _write_one(write: Writer, settings: dict[str, float], source: Path, target: Path) -> str:
+def _write_one(write: Writer, settings: dict[str, Any], source: Path, target: Path) -> str:
     """What went wrong, if anything."""
     try:
         scenario = load_scenario(source)

@@ -51,7 +51,7 @@ def _draft(scene: Element) -> Draft:
     if not len(usable):
         raise ValueError("it has no lanes for cars")
     found, lanes = [found[index] for index in usable], lanes.take(usable)
-    ids = [_id(road, index) for index, road in zip(usable, found, strict=True)]
+    ids = [_id(road, index) for index, road in zip(usable.tolist(), found, strict=True)]
     links = touching_lanes(lanes.points, lanes.counts.astype(np.int32))
     junctions = infer_junctions(lanes, links, np.full(len(lanes), -1))
     signals, states = Signals(), scene.get("tl_states") or {}

@@ -51,7 +51,8 @@ def find_overpasses(lanes: Strips, links: Indices, junctions: Indices, speeds: F
 
     linked = np.column_stack([lanes.last[links[:, 0]], lanes.first[links[:, 1]]])
     ways = np.vstack([lanes.piece_starts[:, None] + (0, 1), linked, pairs[together]])
-    around = KDTree(xy[crossings[:, 0]]).query(xy, distance_upper_bound=_SURROUNDINGS)[0] < np.inf
+    gaps, _ = KDTree(xy[crossings[:, 0]]).query(xy, distance_upper_bound=_SURROUNDINGS)
+    around = np.asarray(gaps) < np.inf
     first, second = groups(len(xy), ways[around[ways].all(axis=1)])[crossings].T
     crossings = crossings[first != second]
     if not len(crossings):
