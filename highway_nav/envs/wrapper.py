@@ -115,7 +115,9 @@ class NavigationWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstru
         observation, info = (self._reset_own if self._routes_itself else self._reset_stock)(seed, options)
         self._per_agent = self._is_per_agent()
         self._decorate_viewer()
-        return self._report(observation, info, [(False, False)] * len(self.followers))
+        return self._report(
+            observation, info, [(False, False, each.distance_to_goal) for each in self.followers]
+        )
 
     def step(self, action: Any) -> tuple[Any, Any, Any, bool, dict[str, Any]]:
         if not self.followers:
@@ -211,8 +213,8 @@ class NavigationWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstru
         follower = Follower(route or self._draw(car), self.count, self.spacing)
         return follower.update(car.position, car.heading, self._height(car))
 
-    def _advance(self, agent: int, car: Any) -> tuple[bool, bool]:
-        """Whether the car has just failed, and whether it has just arrived."""
+    def _advance(self, agent: int, car: Any) -> tuple[bool, bool, float]:
+        """Whether the car has just failed, whether it has just arrived, and its distance to go."""
         follower = self.followers[agent]
         had_arrived = follower.arrived
         follower.update(car.position, car.heading)
@@ -225,37 +227,26 @@ class NavigationWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstru
             self._send(agent, goals_per_car(goal, self._base)[agent] if callable(goal) else None)
         elif self._drawn[agent] and follower.distance_to_goal == np.inf and not follower.arrived:
             self._send(agent, None)
-        return failed, reached
+        follower = self.followers[agent]
+        return failed, reached, 0.0 if follower.arrived else follower.distance_to_goal
 
-    def _report(
-        self, observation: Any, info: dict[str, Any], events: list[tuple[bool, bool]]
-    ) -> tuple[Any, Any]:
-        distances = [0.0 if follower.arrived else follower.distance_to_goal for follower in self.followers]
-        failures, arrivals = zip(*events, strict=True)
-        facts: dict[str, Any]
+    def _report(self, observation: Any, info: dict[str, Any], events: list[Any]) -> tuple[Any, Any]:
         if self._per_agent:
             observation = tuple(map(self._observe, observation, self.followers))
-            facts = {
-                "navigation_failure": failures,
-                "distance_to_goal": tuple(distances),
-                "goal_reached": arrivals,
-            }
+            failed, reached, distance = zip(*events, strict=True)
         else:
             observation = self._observe(observation, self.followers[0])
-            facts = {
-                "navigation_failure": failures[0],
-                "distance_to_goal": distances[0],
-                "goal_reached": arrivals[0],
-            }
+            failed, reached, distance = events[0]
+        facts = {"navigation_failure": failed, "goal_reached": reached, "distance_to_goal": distance}
         return observation, facts | info if self._routes_itself else info | facts
 
     def _observe(self, inner: Any, follower: Follower) -> dict[str, Any]:
         waypoints = follower.relative_waypoints
-        if abs(waypoints[0, 0]) + abs(waypoints[0, 1]) > _OFF_ROAD:
+        if abs(waypoints.item(0)) + abs(waypoints.item(1)) > _OFF_ROAD:
             waypoints = waypoints.clip(-self._reach, self._reach)
         return {
             **(inner if isinstance(inner, dict) else {"observation": inner}),
-            "waypoints": waypoints.astype(np.float32),
+            "waypoints": waypoints,
             "feasibility": np.array(follower.feasibility, np.float32),
         }
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import OrderedDict
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +18,8 @@ from highway_nav.maps.road_map import RoadMap
 from highway_nav.navigation.graph import Graph, build_graph
 from highway_nav.navigation.matching import ALIGNED, locate
 from highway_nav.navigation.route import Follower, Route, checked_height, pose
-from highway_nav.navigation.tables import ENTRY, Table, build_table, search
+from highway_nav.navigation.search import costs_from
+from highway_nav.navigation.tables import ENTRY, Table, build_table
 
 if TYPE_CHECKING:
     from highway_nav.maps.scenario import Track
@@ -138,7 +138,7 @@ class Navigator:
 
     def distances_from(self, start: int) -> NDArray[np.float64]:
         """(N,) metres by road from segment `start`, lane change penalties included."""
-        return search(self._reversed, self._segment("start", start))
+        return costs_from(self.graph, self._segment("start", start))
 
     def sample_route(
         self, start: int, rng: np.random.Generator, distance: tuple[float, float] = (200.0, 500.0)
@@ -146,17 +146,12 @@ class Navigator:
         """A route from segment `start` to a goal `distance` away by road, or as near as the map has."""
         low, high = checked_distance("distance", distance)
         limit = high + _LONGEST_JUNCTION
-        distances = search(self._reversed, self._segment("start", start), limit)
+        distances = costs_from(self.graph, self._segment("start", start), limit)
         near = np.flatnonzero(distances <= limit)
         miss = np.maximum(np.maximum(low - distances[near], distances[near] - high), 0.0)
         miss += 1e6 * self.graph.segments["connector"][near]
         best = near[miss <= miss.min()]
         return self.route_to_segment(int(best[rng.integers(len(best))]))
-
-    @cached_property
-    def _reversed(self) -> Graph:
-        """A search on it runs forwards."""
-        return self.graph.replace(incoming=self.graph.outgoing, first_incoming=self.graph.first_outgoing)
 
     def _segment(self, name: str, index: int) -> int:
         return checks.integer(f"the {name} segment", index, 0, len(self.graph.segments) - 1)

@@ -86,7 +86,7 @@ class Follower:
     """One car on a route. Each `update` is a single compiled call that renews every attribute."""
 
     waypoints: NDArray[np.float64]  # (count, 2) world frame
-    relative_waypoints: NDArray[np.float64]  # (count, 2) ahead of the car, and to its right
+    relative_waypoints: NDArray[np.float32]  # (count, 2) ahead of the car, and to its right
     feasibility: tuple[float, float, float]  # [s] left, own, right
     distance_to_goal: float  # [m] inf where there is no way
     segment: int
@@ -102,14 +102,24 @@ class Follower:
 
     def update(self, position: ArrayLike, heading: float, height: float = math.nan) -> "Follower":
         """`height` picks the level of an overpass, at the first update."""
-        route, points = self.route, np.empty((2, self.count, 2))
+        route, points, relative = self.route, np.empty((self.count, 2)), np.empty((self.count, 2), np.float32)
         x, y, heading = pose(position, heading)
         if height is not math.nan:
             height = checked_height(height)
         self.feasibility, self.distance_to_goal, self.segment, self.failed, self.arrived = _look_up(
-            route.graph, route.table, self._progress, self._fresh, x, y, heading, height, self.spacing, points
+            route.graph,
+            route.table,
+            self._progress,
+            self._fresh,
+            x,
+            y,
+            heading,
+            height,
+            self.spacing,
+            points,
+            relative,
         )
-        self.waypoints, self.relative_waypoints, self._fresh = points[0], points[1], False
+        self.waypoints, self.relative_waypoints, self._fresh = points, relative, False
         return self
 
 
@@ -152,14 +162,15 @@ def _look_up(
     height: float,
     spacing: float,
     waypoints: NDArray[np.float64],
+    relative: NDArray[np.float32],
 ) -> tuple[tuple[float, float, float], float, int, bool, bool]:
     progress, hx, hy = state[0], math.cos(heading), math.sin(heading)
     if fresh:
         begin(progress, locate(graph, table, x, y, height, hx, hy), x, y)
     advance(graph, table, progress, x, y, hx, hy)
-    fill_waypoints(graph, table, progress, spacing, waypoints[0])
-    for index in range(waypoints.shape[1]):
-        dx, dy = waypoints[0, index, 0] - x, waypoints[0, index, 1] - y
-        waypoints[1, index, 0], waypoints[1, index, 1] = dx * hx + dy * hy, dy * hx - dx * hy
+    fill_waypoints(graph, table, progress, spacing, waypoints)
+    for index in range(len(waypoints)):
+        dx, dy = waypoints[index, 0] - x, waypoints[index, 1] - y
+        relative[index, 0], relative[index, 1] = dx * hx + dy * hy, dy * hx - dx * hy
     times = feasibility(graph, table, progress)
     return times, progress.remaining, progress.segment, progress.failed, progress.arrived

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from highway_nav.bundle import Bundle, array, from_address, number, record
 from highway_nav.jit import hot, inline
 from highway_nav.navigation.graph import Graph
-from highway_nav.navigation.segments import as_int
+from highway_nav.navigation.search import costs_to
 
 ENTRY = record(
     cost="f4",  # from the segment's centre to the goal [m]
@@ -17,7 +17,6 @@ ENTRY = record(
     ahead="i2",  # which of its longitudinal successors is the best
     change="i2",  # the lane change to start here: -1 left, 0 none, 1 right
 )
-_QUEUED = record(cost="f8", segment="i8")
 
 _EARLY_CHANGE_SLACK = 3.0
 """[m] Changing now or later differs by centimetres. Taking the earliest keeps waypoints from flickering."""
@@ -38,63 +37,15 @@ def build_table(graph: Graph, goal: int, costs: NDArray[np.float32] | None = Non
     """Search backwards from `goal`, unless its `costs` are known."""
     count = len(graph.segments)
     table = Table(goal=goal, entries=np.empty(count, ENTRY))
-    table.entries["cost"] = search(graph, goal) if costs is None else costs
+    table.entries["cost"] = costs_to(graph, goal) if costs is None else costs
     _fill(graph, table, np.empty((2, count), np.int32))
     return table
-
-
-def search(graph: Graph, goal: int, limit: float = math.inf) -> NDArray[np.float64]:
-    """Every cost up to `limit`. A cost beyond it may be too high, or inf."""
-    costs = np.full(len(graph.segments), np.inf)
-    _search(graph, goal, limit, costs, np.empty(len(graph.incoming) + 2, _QUEUED))
-    return costs
 
 
 def next_segments(graph: Graph, table: Table) -> NDArray[np.int64]:
     following = np.empty(len(graph.segments), np.int64)
     _list_next(graph, table, following)
     return following
-
-
-@hot
-def _search(
-    graph: Graph, goal: int, limit: float, costs: NDArray[np.float64], heap: NDArray[np.void]
-) -> None:
-    """Dijkstra along incoming links, on a binary heap that starts at index 1."""
-    costs[goal] = 0.0
-    size = _push(heap, as_int(0), 0.0, goal)
-    while size > 0 and heap[1].cost <= limit:
-        cost, segment = heap[1].cost, heap[1].segment
-        size = _pop(heap, size)
-        if cost > costs[segment]:
-            continue
-        for index in range(graph.first_incoming[segment], graph.first_incoming[segment + 1]):
-            link = graph.incoming[index]
-            if cost + link.weight < costs[link.other]:
-                costs[link.other] = cost + link.weight
-                size = _push(heap, size, cost + link.weight, as_int(link.other))
-
-
-@inline
-def _push(heap: Any, size: int, cost: float, segment: int) -> int:
-    hole = size + 1
-    while hole > 1 and heap[hole >> 1].cost > cost:
-        heap[hole] = heap[hole >> 1]
-        hole >>= 1
-    heap[hole].cost, heap[hole].segment = cost, segment
-    return size + 1
-
-
-@inline
-def _pop(heap: Any, size: int) -> int:
-    """Sink the hole to a leaf without a branch to mispredict, then refill it with the last item."""
-    cost, segment, hole = heap[size].cost, heap[size].segment, 1
-    while 2 * hole < size:
-        child = 2 * hole + (heap[2 * hole + 1].cost < heap[2 * hole].cost)
-        heap[hole] = heap[child]
-        hole = child
-    _push(heap, hole - 1, cost, segment)
-    return size - 1
 
 
 @inline
@@ -127,6 +78,9 @@ def _stays(graph: Graph, link: Any, here: Any, there: Any) -> bool:
 def _choose(graph: Graph, table: Table, segment: int) -> int:
     """Set the segment's `ahead` and `change`, and count the successors in which a car may stay."""
     entry, first = table.entries[segment], graph.first_outgoing[segment]
+    if entry.cost == math.inf:
+        entry.ahead = entry.change = 0
+        return 0
     straight, changing, ahead, side, stays = math.inf, math.inf, 0, 0, 0
     for index in range(first, graph.first_outgoing[segment + 1]):
         link = graph.outgoing[index]
