@@ -14,9 +14,9 @@ from highway_nav.navigation.barriers import Barriers, free_run, is_clear
 
 LANE_WIDTH = 3.5
 """[m] w of Eq. 3."""
-QUICKEST_CHANGE = 2
+QUICKEST_CHANGE, SLOWEST_CHANGE = 2, 5
 """[s] The rays stand for changes of 2, 3, 4 and 5 s."""
-_RAYS = 4
+_RAYS = SLOWEST_CHANGE - QUICKEST_CHANGE + 1
 _OVERRUN = 1.7  # Rays run on past their nominal length, since lanes are wider than w in places.
 _SAME_PLACE = 0.01  # [m] along a ray
 _PARALLEL = math.cos(math.radians(30))
@@ -60,7 +60,7 @@ def _cast_all(
         for column in range(2):
             side, found = 2.0 * column - 1.0, 0
             across_x, across_y = -side * segment.uy, side * segment.ux
-            for seconds in range(QUICKEST_CHANGE, QUICKEST_CHANGE + _RAYS):
+            for seconds in range(QUICKEST_CHANGE, SLOWEST_CHANGE + 1):
                 length = max(np.float64(segment.speed_limit) * seconds, LANE_WIDTH)
                 sine = LANE_WIDTH / length
                 cosine = math.sqrt(1.0 - sine * sine)

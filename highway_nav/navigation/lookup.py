@@ -48,7 +48,7 @@ def advance(graph: Graph, table: Table, progress: Any, x: float, y: float, hx: f
     remaining = _cost_at(graph, table, own, x, y)
     allowed = progress.lowest + graph.max_detour
     if remaining > allowed or remaining == math.inf:
-        guide = best_nearby(graph, table, own, x, y, hx, hy)
+        guide = best_nearby(graph, table, own, x, y, hx, hy, abs(progress.glide) >= _UNDER_WAY)
         remaining = _cost_at(graph, table, guide, x, y)
     if _passes_goal(graph, table, progress, min(remaining, progress.remaining), x, y):
         progress.arrived = True

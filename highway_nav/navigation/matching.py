@@ -10,6 +10,7 @@ from highway_nav.geometry.segments import clamp, norm
 from highway_nav.jit import helper, inline
 from highway_nav.navigation.barriers import is_clear
 from highway_nav.navigation.graph import Graph
+from highway_nav.navigation.lateral import SLOWEST_CHANGE
 from highway_nav.navigation.segments import as_int
 from highway_nav.navigation.tables import Table, segment_after
 
@@ -96,8 +97,14 @@ def match(graph: Graph, table: Table, previous: int, x: float, y: float, hx: flo
 
 
 @helper
-def best_nearby(graph: Graph, table: Table, own: int, x: float, y: float, hx: float, hy: float) -> int:
-    """Of the segments that the car could be in, the one with the lowest cost-to-go."""
+def best_nearby(
+    graph: Graph, table: Table, own: int, x: float, y: float, hx: float, hy: float, changing: bool
+) -> int:
+    """Of the segments that the car could be in, the one with the lowest cost-to-go.
+
+    A legal change may start beside a solid line that ends before the car gets to it. So for a car that is
+    `changing`, it is enough that the way along its heading is clear.
+    """
     grid, z = graph.grid, np.float64(graph.segments[own].z)
     reach = _NEARBY_WIDTHS * 2 * graph.segments[own].half_width
     best, lowest = own, cost_from(graph, table, own, local(graph.segments[own], x, y)[0])
@@ -112,6 +119,18 @@ def best_nearby(graph: Graph, table: Table, own: int, x: float, y: float, hx: fl
             along = clamp(local(segment, x, y)[0], 0.0, np.float64(segment.length))
             dx, dy = segment.x + along * segment.ux - x, segment.y + along * segment.uy - y
             cost = cost_from(graph, table, index, along) + norm(dx, dy)
-            if cost < lowest and norm(dx, dy) <= reach and is_clear(graph.barriers, x, y, z, dx, dy):
+            if cost >= lowest or norm(dx, dy) > reach:
+                continue
+            if is_clear(graph.barriers, x, y, z, dx, dy) or (
+                changing and _heads_into(graph, segment, x, y, hx, hy)
+            ):
                 best, lowest = index, cost
     return best
+
+
+@inline
+def _heads_into(graph: Graph, segment: Any, x: float, y: float, hx: float, hy: float) -> bool:
+    run = local(segment, x, y)[1] / (hx * segment.uy - hy * segment.ux)
+    return 0.0 < run <= SLOWEST_CHANGE * segment.speed_limit and is_clear(
+        graph.barriers, x, y, np.float64(segment.z), run * hx, run * hy
+    )

@@ -97,6 +97,14 @@ def test_a_car_in_a_late_change_has_not_failed_unless_a_solid_line_is_between():
     assert Navigator(scenes.exit_map(Line.SOLID)).route_to(EXIT).first_failure(*trajectory) == 0
 
 
+def test_a_change_that_starts_beside_the_end_of_a_solid_line_is_no_failure():
+    lanes = [MapLane("ramp", straight(0, 150, 3.5), 20), MapLane("road", straight(0, 300, 0), 20)]
+    navigator = Navigator(RoadMap.from_lanes(lanes, lines=[straight(0, 120, 1.75)], line_kinds=[Line.SOLID]))
+    route, x = navigator.route_to((143, 0)), np.arange(0.0, 144)
+    assert route.first_failure(*along(x, np.interp(x, [102.5, 142.5], [3.5, 0]))) is None
+    assert route.first_failure(*along(x, 0 * x + 3.5)) < 120
+
+
 def fork_map():
     """
     (0, 0) ---+---------+--- (300, 0)
