@@ -30,7 +30,8 @@ def plot_reachability(navigator: Navigator, routes: Sequence[Route], ax: Axes | 
     pitch = _MARKER_PITCH * min(1.0, 3 / len(routes))
     for rank, (route, colour) in enumerate(zip(routes, _GOAL_COLOURS, strict=False)):
         points = graph.centres + (rank - (len(routes) - 1) / 2) * pitch * rightward
-        ax.scatter(*points[np.isfinite(route.cost)].T, s=12, color=colour, linewidths=0, zorder=2)
+        x, y = points[np.isfinite(route.cost)].T
+        ax.scatter(x, y, s=12, color=colour, linewidths=0, zorder=2)
         _mark_goal(ax, route, colour)
     return ax
 
@@ -83,6 +84,5 @@ def _colour_segments(
 
 
 def _mark_goal(ax: Axes, route: Route, colour: str) -> None:
-    ax.scatter(
-        *route.goal_position, s=220, marker="*", color=colour, edgecolors="black", linewidths=0.8, zorder=3
-    )
+    x, y = route.goal_position
+    ax.scatter(x, y, s=220, marker="*", color=colour, edgecolors="black", linewidths=0.8, zorder=3)

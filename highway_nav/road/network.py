@@ -130,6 +130,20 @@ class PartitionedRoadNetwork(RoadNetwork):
             if leading_on and len(leading_on) < len(self.all_side_lanes(entered)):
                 route[0] = min(leading_on, key=lambda side: abs(side[2] - entered[2]))
 
+    def position_heading_along_route(
+        self, route: Route, longitudinal: float, lateral: float, current_lane_index: LaneIndex
+    ) -> tuple[Points, float]:
+        """highway-env keeps the car's lane id all the way, and fails on a road with fewer lanes."""
+        named, lane, metres = [], current_lane_index, 0.0
+        for start, end, rank in route:
+            if rank is None:
+                linked = (after[2] for after in self.successors.get(lane, ()) if after[:2] == (start, end))
+                rank = next(linked, min(lane[2], len(self.graph[start][end]) - 1))
+            named.append(lane := (start, end, rank))
+            if (metres := metres + self.get_lane(lane).length) >= longitudinal:
+                break
+        return super().position_heading_along_route(named, longitudinal, lateral, current_lane_index)
+
     def to_config(self) -> dict[str, Any]:
         """Plain data that JSON can hold."""
         lanes = self.lanes_dict()

@@ -8,8 +8,11 @@ import pygame
 import pytest
 import shapely
 from highway_env.road.graphics import RoadGraphics, WorldSurface
+from highway_env.road.regulation import RegulatedRoad
 from highway_env.road.road import Road
 from highway_env.vehicle.behavior import IDMVehicle
+from highway_env.vehicle.controller import MDPVehicle
+from highway_env.vehicle.kinematics import Vehicle
 
 from highway_nav import generate_map
 from highway_nav.maps.networks import lane_indices
@@ -52,6 +55,23 @@ def test_a_stock_car_without_a_route_roams_on_the_road():
     path, roads = drive(car_on(road_map.to_network(), np.random.default_rng(0)), 2000)
     assert len(set(roads)) > 10
     assert path.distance(shapely.multilinestrings(road_map.curbs)) > IDMVehicle.WIDTH / 2
+
+
+def test_a_car_under_meta_actions_and_road_rules_follows_its_route_as_predicted():
+    road_map, rng = generate_map(seed=0, target_num_endpoints=20), np.random.default_rng(0)
+    network = road_map.to_network()
+    road = RegulatedRoad(network, np_random=rng)
+    start = max(network.lanes_dict(), key=lambda index: index[2])
+    goal = max(network.graph, key=lambda node: len(network.shortest_path(start[1], node)))
+    lane = network.get_lane(start)
+    car = MDPVehicle(road, lane.position(3, 0), lane.heading_at(3), 8, target_speeds=[4, 8]).plan_route_to(
+        goal
+    )
+    predicted, _ = car.predict_trajectory_constant_speed(np.arange(40.0))
+    road.vehicles.append(Vehicle(road, [1e4, 1e4]))  # Road rules need a pair.
+    path, _ = drive(car, 420)
+    assert shapely.distance(path, shapely.points(predicted)).max() < 2 * lane.width
+    assert path.distance(shapely.multilinestrings(road_map.curbs)) > car.WIDTH / 2
 
 
 def test_lanes_keep_their_centrelines_and_run_left_to_right():
