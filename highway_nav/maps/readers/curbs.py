@@ -8,6 +8,7 @@ from highway_nav.geometry.curves import spread
 from highway_nav.maps.readers.junctions import groups
 from highway_nav.maps.readers.strips import RADIUS, Floats, Indices, Strips, unit, wrapped
 from highway_nav.maps.readers.surface import END_SLACK, uncovered
+from highway_nav.maps.readers.sweeps import swept_by_cars
 
 SHOULDER = 0.5  # [m] between a lane's border and its curb
 _LEAST_HALF_WIDTH = 1.5  # [m] A lane that tapers to nothing still has room for a car.
@@ -29,9 +30,10 @@ def derive_curbs(lanes: Strips, verges: Strips, links: Indices, roads: Indices, 
     ends = np.arange(len(lanes))
     linked = np.stack([np.isin(ends, links[:, 1]), np.isin(ends, links[:, 0])])  # (2, L) at start, at end
     goes_on = linked | np.stack([np.isin(roads, roads[flags & (roads >= 0)]) for flags in linked])
-    paved = _with_run_outs(_with_shoulders(lanes), ~linked)
+    widened = _with_shoulders(lanes)
+    paved = _with_run_outs(widened, ~linked)
     capped = goes_on & ~_seamless(paved, links)
-    rest = _across_gaps(paved, links) + _with_shoulders(verges, least=0.0)
+    rest = _across_gaps(paved, links) + _with_shoulders(verges, least=0.0) + swept_by_cars(widened, links)
     surface = (paved + rest).stepped()
     capped = np.hstack([capped, np.ones((2, len(rest)), np.bool_)])
     outline, strips = _outlines(surface, capped)

@@ -21,6 +21,7 @@ from highway_nav.maps.scenario import KINDS, Scenario, Track, check_log_size
 DT = 0.1  # [s]
 LANE_WIDTH = 3.5  # [m] The format has neither widths nor speed limits.
 FREEWAY_SPEED = 29.1  # [m/s] 65 mph
+_SMALLEST_ISLAND = 2.0  # [m] round
 _FREEWAY, _BIKE_LANE = 1, 3
 _LINES = {7: Line.SOLID, 8: Line.SOLID, 11: Line.CENTRE, 12: Line.CENTRE}  # All others may be crossed.
 _ROAD_TYPES = {"lane", "road_line", "road_edge", "stop_sign", "crosswalk", "speed_bump", "driveway"}
@@ -55,7 +56,7 @@ def _draft(scene: Element) -> Draft:
     links = touching_lanes(lanes.points, lanes.counts.astype(np.int32))
     junctions = infer_junctions(lanes, links, np.full(len(lanes), -1))
     signals, states = Signals(), scene.get("tl_states") or {}
-    lines, edges = roads("road_line"), _strips(roads("road_edge")).simplified().stepped().pieces()
+    lines, edges = roads("road_line"), _without_specks(_strips(roads("road_edge")))
     return Draft(
         ids,
         lanes,
@@ -88,6 +89,12 @@ def _strips(roads: Sequence[Element]) -> Strips:
     xyz = _columns(list(chain.from_iterable(road["geometry"] for road in roads)), "xyz")
     points = np.column_stack([xyz, np.full(len(xyz), LANE_WIDTH / 2)])
     return Strips(points, np.array([len(road["geometry"]) for road in roads]))
+
+
+def _without_specks(edges: Strips) -> Floats:
+    """The edges' pieces, less the tiny rings that an exporter leaves where lanes fail to meet."""
+    closed = (edges.points[edges.first] == edges.points[edges.last]).all(axis=1)
+    return edges.take(~closed | (edges.lengths > _SMALLEST_ISLAND)).simplified().stepped().pieces()
 
 
 def _opened(edges: Floats, lanes: Strips, links: Indices) -> Floats:

@@ -103,14 +103,14 @@ class Strips:
     def keep(self, wanted: NDArray[np.bool_]) -> Strips:
         return Strips(self.points[wanted], np.bincount(self.owner[wanted], minlength=len(self)))
 
-    def simplified(self) -> Strips:
-        """Without repeated points, and without those that matter less than TOLERANCE."""
+    def simplified(self, tolerance: float = TOLERANCE) -> Strips:
+        """Without repeated points, and without those that matter less than `tolerance`."""
         distinct = np.roll(self.steps, 1) > _SAME_POINT
         distinct[self.first] = True
         strips = self.keep(distinct)
         needed = np.zeros(len(strips.points), np.bool_)
         needed[strips.first] = needed[strips.last] = True
-        _mark_needed(strips.points, needed)
+        _mark_needed(strips.points, tolerance, needed)
         return strips.keep(needed)
 
     def stepped(self) -> Strips:
@@ -157,14 +157,14 @@ def _squared_error(points: Floats, start: int, point: int, end: int) -> float:
 
 
 @hot
-def _mark_needed(points: Floats, needed: NDArray[np.bool_]) -> None:
+def _mark_needed(points: Floats, tolerance: float, needed: NDArray[np.bool_]) -> None:
     """Douglas-Peucker. The marks themselves serve as its stack."""
     start = 0
     while start < len(points) - 1:
         end = start + 1
         while not needed[end]:
             end += 1
-        worst, worst_error = -1, TOLERANCE**2
+        worst, worst_error = -1, tolerance**2
         for point in range(start + 1, end):
             error = _squared_error(points, start, point, end)
             if error > worst_error:

@@ -67,12 +67,22 @@ def _span_in_disc(x: float, y: float, dx: float, dy: float, radius: float) -> tu
     return max(middle - half, 0.0), min(middle + half, 1.0)
 
 
-@helper
+@inline
+def _apart(start: float, step: float, extent: float, reach: float) -> bool:
+    """On one axis, is the span from `start` by `step` beyond `reach` of the span from 0 to `extent`?"""
+    low, high = start + min(step, 0.0), start + max(step, 0.0)
+    return (low > max(extent, 0.0) + reach) | (high < min(extent, 0.0) - reach)
+
+
+@inline
 def _span_in_capsule(piece: Floats, capsule: Floats) -> tuple[float, float]:
     """The fractions between which the piece is inside the capsule; the first is the larger if it never is."""
     x, y = piece[0, X] - capsule[0, X], piece[0, Y] - capsule[0, Y]
     dx, dy = piece[1, X] - piece[0, X], piece[1, Y] - piece[0, Y]
     ax, ay = capsule[1, X] - capsule[0, X], capsule[1, Y] - capsule[0, Y]
+    reach = max(capsule[0, RADIUS], capsule[1, RADIUS])
+    if _apart(x, dx, ax, reach) or _apart(y, dy, ay, reach):
+        return 1.0, 0.0
     length = max(norm(ax, ay), 1e-9)
     along0, along1 = (x * ax + y * ay) / length**2, ((x + dx) * ax + (y + dy) * ay) / length**2
     aside0, aside1 = (x * ay - y * ax) / length, ((x + dx) * ay - (y + dy) * ax) / length

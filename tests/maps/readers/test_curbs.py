@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import shapely
+from highway_env.vehicle.kinematics import Vehicle
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -90,3 +91,17 @@ def test_the_patch_between_connectors_is_paved(junction, island):
     lanes = _strips([(-30, 5), (30, 5)], [(-30, -5), (30, -5)], [(5, -30), (5, 30)], [(-5, -30), (-5, 30)])
     curbs, _ = _curbs(lanes, junctions=junction)
     assert (shapely.distance(curbs, shapely.Point(0, 0)).min() < 4) == island
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_car_at_full_lock_gets_round_a_turnaround(side):
+    way = np.array([(-60, 0), (0, 0), (1.2, 0.8), (1.6, 1.6), (1.2, 2.4), (0, 3.2), (-60, 3.2)]) * (1, side)
+    lanes = _strips(way[:2], way[1:6], way[5:], radius=1.6)
+    curbs = shapely.multilinestrings(_curbs(lanes, [(0, 1), (1, 2)], junctions=[-1, 0, -1])[0])
+    car = Vehicle(None, [-2.0, 0.0], speed=2.0)
+    car.act({"steering": side * np.pi / 4, "acceleration": 0.0})
+    while abs(car.heading) < np.pi:
+        car.step(0.1)
+        assert not curbs.intersects(shapely.Polygon(car.polygon()))
+    assert abs(car.position[1]) > 9
+    assert curbs.distance(shapely.Point(-40, 0)) == pytest.approx(2.1, abs=0.01)

@@ -72,3 +72,9 @@ def test_a_scene_without_edges_gets_curbs(probe):
 def test_a_road_of_unknown_type_is_not_dropped_silently(probe):
     with pytest.warns(UserWarning, match="unknown type .*Road_Line"):
         assert len(probe(JSON, ("road_line", "Road_Line")).map.lines) == 0
+
+
+def test_a_speck_of_road_edge_is_no_curb(probe):
+    ring = [{"x": 970 + x, "y": 2000 + y, "z": 30} for x, y in [(0, 0), (0.4, 0), (0, 0.3), (0, 0)]]
+    speck = json.dumps({"type": "road_edge", "geometry": ring})
+    assert len(probe(JSON, ('"roads": [', f'"roads": [{speck},')).map.curbs) == 2
