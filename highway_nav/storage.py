@@ -77,7 +77,15 @@ def opened(path: FilePath) -> Iterator[Mapping[str, np.ndarray]]:
                 yield arrays
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError) as error:
             raise ValueError(f"{path}: truncated, or not an .npz file ({error})") from error
-        except (ValueError, LookupError, TypeError, MemoryError, RuntimeError, SyntaxError) as error:
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            MemoryError,
+            RuntimeError,
+            SyntaxError,
+            OverflowError,
+        ) as error:
             raise ValueError(f"{path}: {error}") from error
 
 

@@ -11,12 +11,13 @@ from highway_nav.maps.readers.draft import Draft
 from highway_nav.maps.readers.junctions import priority_by_turn
 from highway_nav.maps.readers.opendrive_curves import number
 from highway_nav.maps.readers.opendrive_lanes import Lane, Road, read_road
-from highway_nav.maps.readers.strips import Strips
+from highway_nav.maps.readers.strips import RADIUS, Floats, Strips
 from highway_nav.maps.road_map import Light
 from highway_nav.maps.scenario import Scenario
 
 GREEN, YELLOW, ALL_RED = 15.0, 3.0, 2.0  # [s] The format places lights, but does not time them.
 _TOUCHING = 0.5  # [m] Lanes that name no successor go on into the lane that starts this close.
+_TAPERED, _LANE_BESIDE = 0.5, 3.0  # [m] half the width at a taper's tip; from there to the lane that it joins
 _SIGN_REACH = 40.0  # [m] before its junction
 _GIVE_WAY = {"205", "206", "R1-1", "R1-2"}
 _NOT_FOR_CARS = {"1000002", "1000007", "1000013"}  # Lights for pedestrians and cyclists.
@@ -35,6 +36,10 @@ def read(data: bytes, name: str) -> Scenario:
         for road in root.iterfind("road")
     }
     members = [(key, lane) for key, road in roads.items() for lane in road.lanes]
+    links = list(_links(root, roads, members))
+    for before, after in links:
+        _merge_taper(members[before][1].points, members[after][1].points[0])
+        _merge_taper(members[after][1].points[::-1], members[before][1].points[-1])
     lanes = Strips.of([lane.points for _, lane in members]).simplified()
     carriageways: dict[tuple[str, int, bool], int] = {}
     labels: dict[str | None, int] = {None: -1}
@@ -43,7 +48,7 @@ def read(data: bytes, name: str) -> Scenario:
     draft = Draft(
         [f"{key}_{lane.section}_{lane.id}" for key, lane in members],
         lanes,
-        list(_links(root, roads, members)),
+        links,
         speed_limits=[lane.speed_limit for _, lane in members],
         roads=[carriageways.setdefault((key, a.section, a.forward), len(carriageways)) for key, a in members],
         junctions=junctions,
@@ -94,6 +99,18 @@ def _links(
                 ends = [_end(roads[before], high) for high in (False, True)]
                 options = [((before, part, int(link.attrib["from"]), high), tip) for part, high in ends]
                 yield from sorted(driven(*options), key=gap)[:1]
+
+
+def _merge_taper(points: Floats, onto: Floats) -> None:
+    """A lane that narrows to nothing ends on the border of the one that it joins. Bend it to the middle."""
+    radii = points[:, RADIUS]
+    if (
+        radii[-1] < _TAPERED < min(radii.max(), onto[RADIUS])
+        and math.dist(points[-1, :2], onto[:2]) < _LANE_BESIDE
+    ):
+        taper = points[np.flatnonzero(radii > 0.99 * radii.max())[-1] :]
+        narrowing = taper[0, RADIUS] - taper[:, RADIUS]
+        taper += np.outer(narrowing / max(narrowing[-1], 1e-9), onto - points[-1])
 
 
 def _end(road: Road, high: bool) -> tuple[int, bool]:

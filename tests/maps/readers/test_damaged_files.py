@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from highway_nav import Navigator, load_scenario
-from highway_nav.navigation.scenes import route_log
+from highway_nav.navigation.scenes import load_scene, route_log
 
 NUMBERS = ["0", "-1", "1", "2", "0.001", "1e-300", "-7.5", "400", "99999", "9e6", "1e18", "1e400", "NaN", ""]
 VALUES = [None, [], {}, "", "x", True, -1, 0, 1e30, 10**400, [[]], [1]]
@@ -56,11 +55,10 @@ def damaged(text, rng):
 
 def opens(path):
     try:
-        scenario = load_scenario(path)
+        scenario, navigator = load_scene(path)
     except ValueError as error:
         assert str(error).startswith(f"{path}: ")
         return False
-    navigator = Navigator(scenario.road_map)
     route_log(scenario, navigator)
     assert np.isfinite(navigator.graph.starts).all() and navigator.route_to_segment(0).cost.min() == 0
     return True
@@ -74,4 +72,31 @@ def test_a_damaged_source_opens_or_is_named(sources, load_or_skip, tmp_path, nam
     for seed in range(40):
         (tmp_path / name).write_text(damaged((sources / name).read_text(), random.Random(seed)))
         outcomes.add(opens(tmp_path / name))
+    assert outcomes == {True, False}
+
+
+ARRAY_CHANGES = [
+    lambda values: values[:0],
+    lambda values: values[1:],
+    lambda values: values[::-1],
+    lambda values: values.T,
+    lambda values: values[None],
+    lambda values: np.array(3),
+    lambda values: np.full(values.shape, "x"),
+    *(lambda values, fill=fill: np.full(values.shape, fill) for fill in (0, -5, 2**40, 0.5, np.nan)),
+]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_saved_scene_with_any_array_or_fact_changed_opens_or_is_named(sources, tmp_path):
+    with np.load(sources.parent / "saved" / "scenario-v1.npz") as file:
+        arrays = dict(file)
+    changes = [{name: change(values)} for name, values in arrays.items() for change in ARRAY_CHANGES]
+    header = arrays["header"].tobytes().decode()
+    texts = [_changed_json(header, random.Random(seed)) for seed in range(150)]
+    changes += [{"header": np.frombuffer(text.encode(), np.uint8)} for text in texts]
+    outcomes = set()
+    for change in changes:
+        np.savez(tmp_path / "scene.npz", **arrays | change)
+        outcomes.add(opens(tmp_path / "scene.npz"))
     assert outcomes == {True, False}

@@ -75,7 +75,7 @@ def test_linked_lanes_of_real_roads_meet(real_maps, name):
     gaps = [
         np.hypot(*(lanes[after].points[0] - lane.points[-1])) for lane in lanes for after in lane.successors
     ]
-    assert len(gaps) > len(lanes) / 2 and np.median(gaps) < 0.01 and max(gaps) < 2
+    assert len(gaps) > len(lanes) / 2 and np.median(gaps) < 0.01 and max(gaps) < 0.5
 
 
 def test_lanes_lie_where_netconvert_puts_them(real_maps, tmp_path):
@@ -89,3 +89,15 @@ def test_lanes_lie_where_netconvert_puts_them(real_maps, tmp_path):
     lines = shapely.MultiLineString([ours.to_source(lane.points) for lane in ours.lanes])
     points = np.vstack([theirs.to_source(lane.points) for lane in theirs.lanes if not lane.connector])
     assert shapely.distance(lines, shapely.points(points)).max() < 0.3
+
+
+def test_a_lane_that_narrows_to_nothing_runs_into_the_middle_of_its_successor(tmp_path):
+    lane = '<lane id="{}" type="driving"><link><successor id="-1"/></link><width a="4" b="{}"/></lane>'.format
+    (tmp_path / "merge.xodr").write_text(
+        '<OpenDRIVE><road id="1" length="80"><planView>'
+        '<geometry s="0" x="0" y="0" hdg="0" length="80"><line/></geometry></planView><lanes>'
+        f'<laneSection s="0"><right>{lane(-1, 0)}{lane(-2, -0.1)}</right></laneSection>'
+        f'<laneSection s="40"><right>{lane(-1, 0)}</right></laneSection></lanes></road></OpenDRIVE>'
+    )
+    road_map = load_scenario(tmp_path / "merge.xodr").road_map
+    assert_allclose(road_map.to_source(road_map.lanes[1].points), [(0, -6), (40, -2)], atol=1e-3)
