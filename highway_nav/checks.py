@@ -74,3 +74,11 @@ def merged(name: str, defaults: Mapping[str, Any], overrides: Any) -> dict[str, 
         else overrides.get(key, default)
         for key, default in defaults.items()
     }
+
+
+def interval(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> tuple[float, float]:
+    """A pair of numbers in [low, high], the first below the second."""
+    first, second = (real(name, end, low, high) for end in finite_array(name, value, (2,)).tolist())
+    if first >= second:
+        raise ValueError(f"{name} must run from low to high, not {value!r}")
+    return first, second

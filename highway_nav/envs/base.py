@@ -1,0 +1,379 @@
+"""`CompiledEnv`: highway-env's `AbstractEnv`, on a simulation of one world."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from highway_env.envs.common.abstract import AbstractEnv
+
+from highway_nav import checks
+from highway_nav.envs import actions, observations
+from highway_nav.envs.config import (
+    Config,
+    Settings,
+    check_keys,
+    check_viewer_keys,
+    driving_defaults,
+    rules_from,
+    type_of,
+    updated,
+)
+from highway_nav.envs.frames import frame_of
+from highway_nav.envs.road_view import RoadView
+from highway_nav.sim.pool import Pool
+from highway_nav.sim.simulation import Simulation
+from highway_nav.sim.state import (
+    COMPLETION,
+    CRASHED,
+    DISTANCE,
+    FIRST_TERM,
+    LOST,
+    OFF_ROAD,
+    RAN_RED,
+    REWARD,
+    SPEED,
+    SUCCESS,
+    TERMINATED,
+    TRUNCATED,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from highway_nav.maps.road_map import RoadMap
+    from highway_nav.navigation.navigator import Navigator
+    from highway_nav.navigation.route import Route
+    from highway_nav.render.frame import Frame
+    from highway_nav.sim.sources import Source
+
+_RESET_OPTIONS = ("config", "goal", "map")
+_NOT_COPIED = ("viewer", "_record_video_wrapper")
+
+
+class CompiledEnv(AbstractEnv):
+    """A task names its scenes in `_source`, and may change `default_config` and `simulation_class`."""
+
+    simulation_class: ClassVar[type[Simulation]] = Simulation
+
+    config: Config
+    settings: Settings
+    simulation: Simulation
+
+    def __init__(self, config: dict | None = None, render_mode: str | None = None) -> None:
+        # Not AbstractEnv's own, which assigns a road and vehicles: ours are views, built on first use.
+        if render_mode is not None:
+            checks.one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode, self.metadata = render_mode, dict(self.metadata)
+        self.viewer, self._record_video_wrapper, self.enable_auto_render = None, None, False
+        self.has_actions = False  # The simulation holds actions that it has yet to apply.
+        self._road: RoadView | None = None
+        self._scene: int | None = None
+        self._next_settings: Settings | None = None
+        self.config = Config(self.default_config())
+        self.configure(config or {})
+        self._start_episode(None, {})
+
+    @classmethod
+    def default_config(cls) -> dict:
+        return driving_defaults()
+
+    @classmethod
+    def _source(cls, config: Mapping[str, Any]) -> Source:
+        raise NotImplementedError
+
+    @classmethod
+    def _driving_config(cls, config: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The config in the keys of `driving_defaults`, with a `<term>_reward` for each reward term."""
+        return config
+
+    @classmethod
+    def read_config(cls, config: Config) -> Settings:
+        """Check every entry."""
+        check_keys(config, cls.default_config())
+        check_viewer_keys(config)
+        known = cls._driving_config(config)
+        agents = checks.integer("controlled_vehicles", known["controlled_vehicles"], 1, 10_000)
+        observation, many_observations = _of_one_agent(known, "observation", "MultiAgentObservation")
+        action, many_actions = _of_one_agent(known, "action", "MultiAgentAction")
+        weights = [checks.real(name, known[name]) for name in cls.reward_names()]
+        return Settings(
+            config=copy.deepcopy(config),
+            rules=rules_from(known, actions.controls_from(action), weights),
+            source=cls._source(known),
+            max_map_bytes=checks.integer("max_map_bytes", known["max_map_bytes"], 0),
+            agents=agents,
+            observation=copy.deepcopy(observation),
+            sensor=observations.sensor_for(observation),
+            action=copy.deepcopy(action),
+            tupled_observations=many_observations or agents > 1,
+            tupled_actions=many_actions or agents > 1,
+        )
+
+    @classmethod
+    def reward_names(cls) -> list[str]:
+        return [f"{term}_reward" for term in cls.simulation_class.terms]
+
+    def configure(self, config: dict) -> None:
+        """Merge and check `config`, which applies from the next reset. A bad one changes nothing."""
+        merged = updated(self.config, config or {})
+        self._next_settings = self.read_config(merged)
+        self.config.update(merged)
+
+    def define_spaces(self) -> None:
+        settings = self.settings
+        if settings.tupled_observations:
+            self.observation_type = observations.MultiAgentObservation(
+                self, settings.observation, settings.sensor, settings.agents
+            )
+        else:
+            self.observation_type = observations.observation_type(self, settings.observation, settings.sensor)
+        if settings.tupled_actions:
+            self.action_type = actions.MultiAgentAction(self, settings.action, settings.agents)
+        else:
+            self.action_type = actions.action_type(self, settings.action)
+        # An equal space stays, with its seed.
+        for name, made in (("observation_space", self.observation_type), ("action_space", self.action_type)):
+            if (space := made.space()) != getattr(self, name, None):
+                setattr(self, name, space)
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
+        """`options` may hold a `config`, the number of a `map` in the pool, and a `goal` position."""
+        for key in options or ():
+            checks.one_of("reset option", key, _RESET_OPTIONS)
+        self._start_episode(seed, options or {})
+        observation = self.observation_type.observe()
+        if self.render_mode == "human":
+            self.render()
+        return observation, self._info(observation)
+
+    def _start_episode(self, seed: int | None, options: Mapping[str, Any]) -> None:
+        if "config" in options:
+            self.configure(options["config"])
+        settings = self._next_settings or self.settings
+        if not settings.config.equals(self.config):
+            settings = self.read_config(Config(self.config))
+        if (scene := options.get("map")) is not None:
+            checks.integer("the map option", scene, 0, (settings.source.size or 1 << 62) - 1)
+        gym.Env.reset(self, seed=seed)
+        changed = self._apply(settings)
+        if seed is not None:
+            self.simulation.seed(0, seed)
+        self.time, self.steps, self.done = 0.0, 0, False
+        self._road, self._scene, self.has_actions = None, scene, False
+        self._reset()
+        if changed or settings.sensor is None or type(self).define_spaces is not CompiledEnv.define_spaces:
+            self.define_spaces()
+        if options.get("goal") is not None:
+            goals = checks.finite_array("goal", np.reshape(options["goal"], (-1, 2)), (settings.agents, 2))
+            for agent, goal in enumerate(goals):
+                self.set_goal(goal, agent)
+        self.synchronise()
+        self._results = self.simulation.batch.results.tolist()
+
+    def _apply(self, settings: Settings) -> bool:
+        """Switch to these settings, if they are new. Loaded scenes and the random stream carry over."""
+        self._next_settings = None
+        if settings is getattr(self, "settings", None):
+            return False
+        old: Simulation | None = getattr(self, "simulation", None)
+        self.settings, self.simulation = settings, self.new_simulation(settings, 1, old)
+        if old is None:
+            self.simulation.seed(0, int(self.np_random.integers(1 << 63)))
+        else:
+            self.simulation.batch.worlds["random"] = old.batch.worlds["random"]
+        self._term_names = self.reward_names()
+        self.update_metadata()
+        return True
+
+    @classmethod
+    def new_simulation(cls, settings: Settings, worlds: int, old: Simulation | None = None) -> Simulation:
+        kept = old is not None and old.pool.source == settings.source
+        pool = old.pool.copy() if old and kept else Pool(settings.source, settings.max_map_bytes)
+        pool.max_bytes = settings.max_map_bytes
+        return cls.simulation_class(settings.rules, pool, worlds, settings.agents)
+
+    def _reset(self) -> None:
+        """Subclasses call this first, and may then move cars or add to the road."""
+        self.simulation.renew(scene=self._scene)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
+        self._simulate(action)
+        observation = self.observation_type.observe()
+        reward, info = self._reward(action), self._info(observation, action)
+        terminated, truncated = self._is_terminated(), self._is_truncated()
+        if self.render_mode == "human":
+            self.render()
+        return observation, reward, terminated, truncated, info
+
+    def _simulate(self, action: Any = None) -> None:
+        if action is not None and not self.config["manual_control"]:
+            self.action_type.act(action)
+        self.synchronise()
+        simulation, road, rules = self.simulation, self._road, self.settings.rules
+        if self.settings.agents > 1:
+            simulation.batch.due[0] = simulation.batch.results[:, TERMINATED] != 0
+        act, self.has_actions = self.has_actions, False
+        if self.enable_auto_render or (road is not None and road.guests):
+            for tick in range(rules.substeps):
+                self._run_tick(act, tick)
+            self.enable_auto_render = False
+        else:
+            simulation.step_kernel(simulation.batch, simulation.marks, 0, 1, act, 0, rules.substeps)
+            self.steps += rules.substeps
+            self.time = self.steps * rules.dt
+            if road is not None:
+                road.pull()
+        self._results = simulation.batch.results.tolist()
+
+    def _run_tick(self, act: bool, tick: int) -> None:
+        """One physics step, with Python's vehicles moved before it and a film frame taken after."""
+        simulation, rules = self.simulation, self.settings.rules
+        if self._road is not None:
+            self._road.move_guests(rules.dt)
+        simulation.step_kernel(simulation.batch, simulation.marks, 0, 1, act, tick, tick + 1)
+        self.steps += 1
+        self.time = self.steps * rules.dt
+        if self._road is not None:
+            self._road.pull()
+        if tick < rules.substeps - 1:
+            self._automatic_rendering()
+
+    def synchronise(self) -> None:
+        """Bring the simulation up to date with what Python did to `road`. Kernels may run after this."""
+        if not self.simulation.ready:
+            raise gym.error.ResetNeeded("the last reset failed: reset again first")
+        if self._road is not None:
+            self._road.push()
+
+    def _reward(self, action: Any) -> float:
+        if type(self)._rewards is not CompiledEnv._rewards:
+            return sum(self.config.get(name, 0) * value for name, value in self._rewards(action).items())
+        results = self._results
+        return results[0][REWARD] if len(results) == 1 else sum(row[REWARD] for row in results) / len(results)
+
+    def _rewards(self, action: Any) -> dict[str, float]:
+        """Each term before its weight; with several agents, their mean."""
+        results = self._results
+        terms = results[0] if len(results) == 1 else np.mean(results, axis=0).tolist()
+        return dict(zip(self._term_names, terms[FIRST_TERM:], strict=False))
+
+    def _is_terminated(self) -> bool:
+        results = self._results
+        return results[0][TERMINATED] != 0 and (len(results) == 1 or all(row[TERMINATED] for row in results))
+
+    def _is_truncated(self) -> bool:
+        results = self._results
+        return results[0][TRUNCATED] != 0 or (len(results) > 1 and any(row[TRUNCATED] for row in results))
+
+    def _info(self, obs: Any, action: Any = None) -> dict:
+        results = self._results
+        info = self._agent_info(results[0])
+        info["rewards"] = self._rewards(action)
+        if self.settings.tupled_actions:
+            info["agents_rewards"] = tuple(row[REWARD] for row in results)
+            info["agents_terminated"] = tuple(row[TERMINATED] != 0 for row in results)
+            info["agents_info"] = tuple(map(self._agent_info, results))
+        if action is not None:
+            info["action"] = action.copy() if isinstance(action, np.ndarray) else action
+        return info
+
+    @staticmethod
+    def _agent_info(row: Any) -> dict[str, Any]:
+        """From a row of results, or from their columns for a whole batch."""
+        return {
+            "speed": row[SPEED],
+            "distance_to_goal": row[DISTANCE],
+            "route_completion": row[COMPLETION],
+            "crashed": row[CRASHED] != 0,
+            "off_road": row[OFF_ROAD] != 0,
+            "navigation_failure": row[LOST] != 0,
+            "red_light": row[RAN_RED] != 0,
+            "is_success": row[SUCCESS] != 0,
+        }
+
+    def expert_action(self) -> Any:
+        """What the reference driver would do now. Asking changes nothing."""
+        self.synchronise()
+        many = self.settings.tupled_actions
+        space = self.action_space[0] if many else self.action_space  # type: ignore[index]
+        chosen = actions.from_rows(space, self.simulation.expert_actions())
+        return tuple(chosen) if many else chosen[0]
+
+    def set_goal(self, position: ArrayLike, agent: int = 0, heading: float | None = None) -> None:
+        """Route an agent to the lane nearest to `position`, which it must be able to reach."""
+        self.synchronise()
+        checks.integer("agent", agent, 0, self.settings.agents - 1)
+        start = int(self.simulation.batch.agents["segment"][0, agent])
+        self.simulation.set_route(0, agent, self.navigator.route_to(position, heading, start=start))
+
+    @property
+    def navigator(self) -> Navigator:
+        return self.simulation.scene().navigator
+
+    @property
+    def road_map(self) -> RoadMap:
+        return self.navigator.road_map
+
+    @property
+    def route(self) -> Route:
+        return self.simulation.route(0, 0)
+
+    @property
+    def routes(self) -> list[Route]:
+        """One for each controlled car."""
+        return [self.simulation.route(0, agent) for agent in range(self.settings.agents)]
+
+    @property
+    def road(self) -> RoadView:  # type: ignore[override]
+        if self._road is None:
+            self._road = RoadView(self)
+        return self._road
+
+    @road.setter
+    def road(self, road: Any) -> None:
+        raise AttributeError(
+            "the road cannot be replaced: pass RoadMap.from_network(road.network) to nav-scenario-v0's `scenarios`"
+        )
+
+    @property
+    def controlled_vehicles(self) -> tuple[Any, ...]:  # type: ignore[override]
+        return self.road.controlled
+
+    @controlled_vehicles.setter
+    def controlled_vehicles(self, vehicles: Any) -> None:
+        raise AttributeError("controlled vehicles cannot be replaced: set their position, heading and speed")
+
+    def frame(self) -> Frame:
+        """A snapshot for the renderer."""
+        self.synchronise()
+        return frame_of(self.simulation, self.settings.sensor)
+
+    def randomize_behavior(self) -> AbstractEnv:
+        other: Any = super().randomize_behavior()
+        other.road.vary_drivers()
+        return other
+
+    def set_preferred_lane(self, preferred_lane: int | None = None) -> AbstractEnv:
+        self.road.require_python_traffic("set_preferred_lane")
+        return super().set_preferred_lane(preferred_lane)  # type: ignore[arg-type]
+
+    def set_route_at_intersection(self, _to: str) -> AbstractEnv:
+        self.road.require_python_traffic("set_route_at_intersection")
+        return super().set_route_at_intersection(_to)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(_NOT_COPIED)
+
+
+def _of_one_agent(config: Mapping[str, Any], key: str, multi_agent_type: str) -> tuple[Mapping[str, Any], bool]:
+    """An observation or action config without its multi-agent wrapping, and whether it had one."""
+    entry = config[key]
+    if type_of(key, entry) != multi_agent_type:
+        return entry, False
+    for name in entry:
+        checks.one_of(f"{multi_agent_type} option", name, ("type", f"{key}_config"))
+    return entry.get(f"{key}_config", driving_defaults()[key]), True

@@ -1,0 +1,175 @@
+"""The config dict that users edit, and the checked `Settings` that stand behind it."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from highway_nav import checks
+from highway_nav.navigation.navigator import DEFAULT_SETTINGS, checked_settings
+from highway_nav.sim.state import Controls, Rules
+
+MAX_CARS = 100_000
+
+# rl-agents passes these two along with the config.
+_FOREIGN_KEYS = ("id", "import_module")
+
+
+class Config(dict):
+    """A dict whose copies share all but its nested dicts and lists, so that lanes and maps are never copied."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Config":
+        return Config(_copied(self))
+
+    def equals(self, other: "Config") -> bool:
+        try:
+            return self == other
+        except ValueError:  # One of its arrays was replaced.
+            return False
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(item) if isinstance(item, dict | list) else item for key, item in value.items()}
+    if value and isinstance(value[0], dict | list):
+        return [_copied(item) if isinstance(item, dict | list) else item for item in value]
+    return list(value)
+
+
+def updated(config: Mapping[str, Any], changes: Any) -> Config:
+    """A deep merge into a new config. A nested dict of another `type` replaces the old one whole."""
+    if not isinstance(changes, Mapping):
+        raise ValueError(f"config must be a dict, not {changes!r}")
+    result = dict(config)
+    for key, value in changes.items():
+        old = result.get(key)
+        both = isinstance(old, Mapping) and isinstance(value, Mapping)
+        same_type = both and value.get("type", old.get("type")) == old.get("type")  # type: ignore[union-attr]
+        result[key] = updated(old, value) if same_type else value  # type: ignore[arg-type]
+    return Config(_copied(result))
+
+
+def check_keys(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+    for key in config.keys() - defaults.keys() - set(_FOREIGN_KEYS):
+        checks.one_of("config key", key, defaults)
+    for key in defaults.keys() - config.keys():
+        raise ValueError(f"the config lacks {key!r}: change it with update(), rather than replace it")
+
+
+def options_for(maker: Callable[..., Any], name: str, config: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries of an observation or action config, which must all be arguments of `maker`."""
+    valid = inspect.signature(maker).parameters.keys() - {"env", "kwargs"}
+    return {checks.one_of(f"{name} option", key, valid): config[key] for key in config if key != "type"}
+
+
+def type_of(name: str, config: Any) -> Any:
+    if not isinstance(config, Mapping) or "type" not in config:
+        raise ValueError(f"{name} must be a dict with a 'type', not {config!r}")
+    return config["type"]
+
+
+def viewer_defaults() -> dict[str, Any]:
+    return {
+        "screen_width": 800,
+        "screen_height": 600,
+        "centering_position": [0.5, 0.5],
+        "scaling": 5.5,
+        "render_agent": True,
+        "offscreen_rendering": None,
+        "manual_control": False,
+        "real_time_rendering": False,
+    }
+
+
+def driving_defaults() -> dict[str, Any]:
+    """The keys that every driving task has."""
+    return viewer_defaults() | {
+        "observation": {"type": "Driving"},
+        "action": {"type": "ContinuousAction"},
+        "simulation_frequency": 10,
+        "policy_frequency": 10,
+        "duration": 180,
+        "vehicles_count": 20,
+        "controlled_vehicles": 1,
+        "initial_speed": 4.0,
+        "goal_distance": [250, 500],
+        "chain_goals": False,
+        "navigation": dict(DEFAULT_SETTINGS),
+        "max_map_bytes": 1 << 30,
+        "collision_terminal": True,
+        "offroad_terminal": True,
+        "navigation_failure_terminal": True,
+        "red_light_terminal": False,
+        "progress_reward": 0.05,
+        "arrived_reward": 5.0,
+        "collision_reward": -5.0,
+        "off_road_reward": -5.0,
+        "navigation_failure_reward": -5.0,
+        "red_light_reward": -5.0,
+        "wrong_lane_reward": -0.2,
+        "speeding_reward": -0.1,
+        "high_speed_reward": 0.0,
+        "right_lane_reward": 0.0,
+        "lane_change_reward": 0.0,
+        "reward_speed_range": [0, 14],
+    }
+
+
+def check_viewer_keys(config: Mapping[str, Any]) -> None:
+    for key in ("screen_width", "screen_height"):
+        checks.integer(key, config[key], 1, 16_384)
+    checks.real("scaling", config["scaling"], 1e-3, 1e3)
+    checks.finite_array("centering_position", config["centering_position"], (2,))
+    for key in ("render_agent", "manual_control", "real_time_rendering"):
+        checks.flag(key, config[key])
+
+
+def rules_from(config: Mapping[str, Any], controls: Controls, weights: list[float]) -> Rules:
+    """The clock is exact for any two frequencies: an action lasts a whole number of physics steps."""
+    policy = checks.real("policy_frequency", config["policy_frequency"], 0.01, 1000)
+    physics = checks.real("simulation_frequency", config["simulation_frequency"], 0.1, 1000)
+    substeps, duration = math.ceil(physics / policy - 1e-9), config["duration"]
+    nearest, furthest = checks.interval("goal_distance", config["goal_distance"], 10)
+    slow, fast = checks.interval("reward_speed_range", config["reward_speed_range"])
+    if duration is not None and duration != math.inf:
+        checks.real("duration", duration, 1e-3)
+    switches = ("chain_goals", *(key for key in Rules._fields if key.endswith("_terminal")))
+    return Rules(
+        controls=controls,
+        dt=1 / (policy * substeps),
+        substeps=substeps,
+        duration=math.nan if duration is None else duration,
+        vehicles_count=checks.integer("vehicles_count", config["vehicles_count"], 0, MAX_CARS),
+        initial_speed=checks.real("initial_speed", config["initial_speed"], 0, 100),
+        nearest_goal=nearest,
+        furthest_goal=furthest,
+        reactive=checks.flag("reactive", config.get("reactive", False)),
+        slow_speed=slow,
+        fast_speed=fast,
+        weights=weights,
+        **{key: checks.flag(key, config[key]) for key in switches},
+    )
+
+
+def scene_settings(config: Mapping[str, Any]) -> tuple[Any, tuple[float, float]]:
+    """The first two fields of a `Source`."""
+    navigation = checked_settings(**checks.merged("navigation", DEFAULT_SETTINGS, config["navigation"]))
+    return tuple(navigation.items()), checks.interval("goal_distance", config["goal_distance"], 10)
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    config: Config  # a private copy of what they were read from
+    rules: Rules
+    source: Any  # sim.sources.Source
+    max_map_bytes: int
+    agents: int
+    observation: Mapping[str, Any]  # of one agent
+    sensor: Any  # sim.sensors.base.Sensor, or None if the observation exists only in Python
+    action: Mapping[str, Any]  # of one agent
+    tupled_observations: bool  # as in highway-env's MultiAgentObservation
+    tupled_actions: bool
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Settings":
+        return self

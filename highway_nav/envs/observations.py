@@ -1,0 +1,125 @@
+"""From an observation config to an observation type: compiled where we have it, else highway-env's own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from highway_env.envs.common import observation as stock
+
+from highway_nav import checks
+from highway_nav.envs.config import options_for, type_of
+from highway_nav.sim.sensors.base import Sensor, SensorGroup
+from highway_nav.sim.sensors.driving import Driving
+from highway_nav.sim.sensors.kinematics import FEATURES, Kinematics
+
+SENSORS: dict[str, type[Sensor]] = {"Driving": Driving, "Kinematics": Kinematics}
+_IN_PYTHON: dict[str, Any] = {
+    "AttributesObservation": stock.AttributesObservation,
+    "GrayscaleObservation": stock.GrayscaleObservation,
+    "Kinematics": stock.KinematicObservation,
+    "LidarObservation": stock.LidarObservation,
+    "OccupancyGrid": stock.OccupancyGridObservation,
+    "TimeToCollision": stock.TimeToCollisionObservation,
+}
+_GROUPS = ("DictObservation", "TupleObservation")
+_LANE_FEATURES = ("long_off", "lat_off", "ang_off")
+_FIRST = np.zeros(1, np.int64)
+
+
+class CompiledObservation(stock.ObservationType):
+    """One agent's reading of a sensor, whose attributes, such as `slices`, it passes on."""
+
+    def __init__(self, env: Any, sensor: Sensor, agent: int = 0) -> None:
+        self.env, self.sensor, self.rows = env, sensor, np.array([agent])
+
+    def space(self) -> spaces.Space:
+        return self.sensor.space
+
+    def observe(self) -> Any:
+        env, sensor = self.env, self.sensor
+        env.synchronise()
+        out = sensor.empty(1)
+        sensor.read(env.simulation.batch, self.rows, _FIRST, out)
+        return sensor.present(out, 0)
+
+    @property
+    def observer_vehicle(self) -> Any:
+        return self.env.controlled_vehicles[self.rows[0]]
+
+    @observer_vehicle.setter
+    def observer_vehicle(self, vehicle: Any) -> None:
+        self.rows = np.array([self.env.controlled_vehicles.index(vehicle)])
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "sensor" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.sensor, name)
+
+
+class Group(stock.ObservationType):
+    """A Dict or Tuple of observation types."""
+
+    def __init__(self, env: Any, observation_types: Any) -> None:
+        super().__init__(env)
+        self.observation_types = observation_types
+
+    def space(self) -> spaces.Space:
+        parts = _mapped(self.observation_types, lambda part: part.space())
+        return spaces.Dict(parts) if isinstance(parts, dict) else spaces.Tuple(parts)
+
+    def observe(self) -> Any:
+        return _mapped(self.observation_types, lambda part: part.observe())
+
+
+class MultiAgentObservation(stock.MultiAgentObservation):
+    def __init__(self, env: Any, config: Mapping[str, Any], sensor: Sensor | None, agents: int) -> None:
+        stock.ObservationType.__init__(self, env)
+        self.observation_config = dict(config)
+        self.agents_observation_types = [observation_type(env, config, sensor, agent) for agent in range(agents)]
+
+
+def _mapped(parts: Any, function: Any) -> Any:
+    if isinstance(parts, Mapping):
+        return {name: function(part) for name, part in parts.items()}
+    return tuple(map(function, parts))
+
+
+def _parts(config: Mapping[str, Any]) -> Any:
+    for key in config:
+        checks.one_of(f"{config['type']} option", key, ("type", "observation_configs"))
+    parts, container = config.get("observation_configs"), Mapping if config["type"] == _GROUPS[0] else list | tuple
+    if not (isinstance(parts, container) and parts):
+        raise ValueError(f"{config['type']} needs observation_configs, one for each part, not {parts!r}")
+    return parts
+
+
+def sensor_for(config: Mapping[str, Any]) -> Sensor | None:
+    """Check the config. None means that some of it exists only in Python."""
+    name = type_of("observation", config)
+    if callable(name):  # a user's own ObservationType
+        return None
+    checks.one_of("observation type", name, [*SENSORS, *_IN_PYTHON, *_GROUPS])
+    if name in _GROUPS:
+        sensors = _mapped(_parts(config), sensor_for)
+        return None if None in (sensors.values() if isinstance(sensors, dict) else sensors) else SensorGroup(sensors)
+    features = config.get("features") or () if name == "Kinematics" else ()
+    for feature in features:
+        checks.one_of("feature", feature, FEATURES + _LANE_FEATURES)
+    if name in SENSORS and not set(features) & set(_LANE_FEATURES):
+        return SENSORS[name](**options_for(SENSORS[name], name, config))
+    options_for(_IN_PYTHON[name], name, config)
+    return None
+
+
+def observation_type(env: Any, config: Mapping[str, Any], sensor: Sensor | None, agent: int = 0) -> Any:
+    if sensor is not None:
+        return CompiledObservation(env, sensor, agent)
+    name = config["type"]
+    if name in _GROUPS:
+        return Group(env, _mapped(_parts(config), lambda part: observation_type(env, part, sensor_for(part), agent)))
+    if name == "TimeToCollision" and not hasattr(env.vehicle, "target_speeds"):
+        raise ValueError("the TimeToCollision observation needs the DiscreteMetaAction action type")
+    made = (name if callable(name) else _IN_PYTHON[name])(env, **{k: v for k, v in config.items() if k != "type"})
+    made.observer_vehicle = env.controlled_vehicles[agent]
+    return made

@@ -1,0 +1,74 @@
+"""Moving boxes against boxes and segments, by separating axes.
+
+A box has the fields x, y, hx, hy (its unit heading), length and width, and came from (last_x, last_y).
+"""
+
+import math
+from typing import Any
+
+from highway_nav.geometry.grid import LEVEL_GAP, Grid, cells_near, row_span
+from highway_nav.jit import helper, inline
+
+
+@inline
+def extent(box: Any, ux: float, uy: float) -> float:
+    """Half the length of the box's shadow on the axis (ux, uy)."""
+    return (box.length * abs(box.hx * ux + box.hy * uy) + box.width * abs(box.hx * uy - box.hy * ux)) / 2
+
+
+@inline
+def _narrowed(enter: float, leave: float, gap: float, drift: float, reach: float) -> tuple[float, float]:
+    """The part of the interval in which |gap + t drift| < reach."""
+    if abs(drift) < 1e-12:
+        return (enter, leave) if abs(gap) < reach else (math.inf, -math.inf)
+    first, second = (-reach - gap) / drift, (reach - gap) / drift
+    return max(enter, min(first, second)), min(leave, max(first, second))
+
+
+@helper
+def first_contact(a: Any, b: Any) -> float:
+    """The share of their last moves after which two boxes first overlap, or inf."""
+    x, y = b.last_x - a.last_x, b.last_y - a.last_y
+    dx, dy = b.x - a.x - x, b.y - a.y - y
+    enter, leave = 0.0, 1.0
+    for ux, uy in ((a.hx, a.hy), (-a.hy, a.hx), (b.hx, b.hy), (-b.hy, b.hx)):
+        reach = extent(a, ux, uy) + extent(b, ux, uy)
+        enter, leave = _narrowed(enter, leave, x * ux + y * uy, dx * ux + dy * uy, reach)
+        if enter > leave:
+            return math.inf
+    return enter
+
+
+@helper
+def touches_segment(grid: Grid, box: Any) -> bool:
+    """Did the box meet a segment on its level, anywhere along its last move?"""
+    move_x, move_y = box.x - box.last_x, box.y - box.last_y
+    reach = (box.length + box.width + abs(move_x) + abs(move_y)) / 2
+    first_column, last_column, first_row, last_row = cells_near(
+        grid, box.x - move_x / 2, box.y - move_y / 2, reach
+    )
+    left, top, hx, hy = box.last_x - grid.left, box.last_y - grid.top, box.hx, box.hy
+    for row in range(first_row, last_row + 1):
+        first, end = row_span(grid, row, first_column, last_column)
+        for piece in grid.pieces[first:end]:
+            dx, dy = piece.dx / 2, piece.dy / 2
+            x, y = piece.x + dx - left, piece.y + dy - top
+            gap, drift, across = x * dy - y * dx, move_y * dx - move_x * dy, extent(box, dy, -dx)
+            if abs(gap) > across + abs(drift) or abs(piece.z - box.z) >= LEVEL_GAP:
+                continue
+            enter, leave = _narrowed(0.0, 1.0, gap, drift, across)
+            for ux, uy, half in ((hx, hy, box.length / 2), (-hy, hx, box.width / 2)):
+                enter, leave = _narrowed(
+                    enter, leave, x * ux + y * uy, -move_x * ux - move_y * uy, half + abs(dx * ux + dy * uy)
+                )
+            if enter <= leave:
+                return True
+    return False
+
+
+@inline
+def ray_to_box(x: float, y: float, ux: float, uy: float, length: float, width: float) -> float:
+    """How far a unit ray from (x, y), both in the box's own frame, runs to the box, or inf."""
+    enter, leave = _narrowed(0.0, math.inf, x, ux, length / 2)
+    enter, leave = _narrowed(enter, leave, y, uy, width / 2)
+    return enter if enter <= leave else math.inf

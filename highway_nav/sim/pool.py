@@ -1,0 +1,58 @@
+"""The scenes of a source that are in memory: loaded when first drawn, and bounded in bytes."""
+
+import warnings
+from collections.abc import Collection
+
+import numpy as np
+
+from highway_nav.sim.sources import Source
+from highway_nav.sim.town import Scene
+
+
+class Pool:
+    """Kernels hold bare addresses, so a scene must stay in `scenes` for as long as a world is on it."""
+
+    def __init__(self, source: Source, max_bytes: int) -> None:
+        self.source, self.max_bytes = source, max_bytes
+        self.addresses = np.zeros(source.size or 0, np.int64)
+        self.scenes: dict[int, Scene] = {}
+        self._skipped: set[int] = set()
+        self._bytes = 0
+
+    def load(self, number: int, may_skip: bool = False) -> Scene | None:
+        """If it `may_skip`, a bad scene gets a warning and None, for as long as another may be good."""
+        if number in self.scenes:
+            return self.scenes[number]
+        if may_skip and number in self._skipped:
+            return None
+        try:
+            scene = self.scenes[number] = self.source.scene(number)
+        except (ValueError, OSError) as error:
+            if not may_skip or len(self._skipped) + 1 >= len(self.addresses):
+                raise
+            self._skipped.add(number)
+            warnings.warn(f"skipping {error}", stacklevel=2)
+            return None
+        self._bytes += scene.nbytes
+        if len(self.addresses):
+            self.addresses[number] = scene.town.address
+        return scene
+
+    def trim(self, in_use: Collection[int]) -> None:
+        """Drop the oldest scenes that are not in use, until the rest fit."""
+        for number in list(self.scenes):
+            if self._bytes <= self.max_bytes and self.source.size:  # An endless scene never comes again.
+                break
+            if number not in in_use:
+                self._bytes -= self.scenes.pop(number).nbytes
+                if len(self.addresses):
+                    self.addresses[number] = 0
+
+    def copy(self) -> "Pool":
+        other = object.__new__(Pool)
+        vars(other).update(vars(self))
+        other.addresses, other.scenes, other._skipped = self.addresses.copy(), dict(self.scenes), set(self._skipped)
+        return other
+
+    def __reduce__(self) -> tuple:
+        return Pool, (self.source, self.max_bytes)

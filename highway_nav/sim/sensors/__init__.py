@@ -1,0 +1,1 @@
+"""Compiled observations: a file for each."""

@@ -1,0 +1,88 @@
+"""What every compiled observation offers, and the kernel pieces that they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from highway_nav.jit import inline
+from highway_nav.sim.state import Batch
+
+Rows = NDArray[np.int64]
+
+
+class Sensor(ABC):
+    """Holds only its settings, so one serves any batch and any thread. Its options are its arguments."""
+
+    space: spaces.Space  # of one agent
+
+    def empty(self, rows: int) -> Any:
+        """Room for this many agents' observations."""
+        return np.empty((rows, *self.space.shape), np.float32)  # type: ignore[misc]
+
+    @abstractmethod
+    def read(self, batch: Batch, rows: Rows, places: Rows, out: Any) -> None:
+        """Write the observation of agent `rows[i]` to `out[places[i]]`: zeros if its car is absent."""
+
+    def present(self, out: Any, place: Any) -> Any:
+        """The filled `out` as users get it: one observation for an integer `place`, a batch for a slice."""
+        return out[place]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Sensor":
+        return self
+
+
+class SensorGroup(Sensor):
+    """A Dict of sensors if they have names, else a Tuple."""
+
+    def __init__(self, parts: Mapping[str, Sensor] | Sequence[Sensor]) -> None:
+        self.names = list(parts) if isinstance(parts, Mapping) else None
+        self.parts = list(parts.values() if isinstance(parts, Mapping) else parts)
+        grouped = self._grouped([part.space for part in self.parts])
+        self.space = spaces.Tuple(grouped) if self.names is None else spaces.Dict(grouped)
+
+    def _grouped(self, values: list[Any]) -> Any:
+        return tuple(values) if self.names is None else dict(zip(self.names, values, strict=True))
+
+    def empty(self, rows: int) -> Any:
+        return [part.empty(rows) for part in self.parts]
+
+    def read(self, batch: Batch, rows: Rows, places: Rows, out: Any) -> None:
+        for part, room in zip(self.parts, out, strict=True):
+            part.read(batch, rows, places, room)
+
+    def present(self, out: Any, place: Any) -> Any:
+        return self._grouped([part.present(room, place) for part, room in zip(self.parts, out, strict=True)])
+
+
+@inline
+def seat(batch: Batch, row: int) -> tuple[int, int]:
+    """A row's world, and its agent's number there."""
+    agents = batch.agents.shape[1]
+    return (row, 0) if agents == 1 else (row // agents, row % agents)
+
+
+@inline
+def in_frame(car: Any, dx: float, dy: float) -> tuple[float, float]:
+    """A world vector as ahead and to the right of the car."""
+    return dx * car.hx + dy * car.hy, dy * car.hx - dx * car.hy
+
+
+@inline
+def ranks_within(cars: Any, order: NDArray[np.int32], car: Any, reach: float) -> tuple[int, int]:
+    """The range of `order` that holds every car within `reach` of this one in x, itself included."""
+    first = end = np.int64(car.rank)
+    while first > 0 and car.x - cars[order[first - 1]].x <= reach:
+        first -= 1
+    while end < len(cars) and cars[order[end]].x - car.x <= reach:
+        end += 1
+    return first, end  # type: ignore[return-value]
+
+
+@inline
+def clear(values: NDArray[np.float32]) -> None:
+    for index in range(len(values)):
+        values[index] = 0.0
