@@ -41,4 +41,9 @@ for _id, _name in {
     "nav-parking-v0": "ParkingEnv",
     "nav-scenario-v0": "ScenarioEnv",
 }.items():
-    register(_id, entry_point=f"highway_nav.{_MODULE_OF[_name]}:{_name}")
+    _module = _MODULE_OF[_name]
+    register(
+        _id,
+        entry_point=f"highway_nav.{_module}:{_name}",
+        vector_entry_point=f"highway_nav.envs.vector:{_module.removeprefix('envs.')}",
+    )

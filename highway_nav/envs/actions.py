@@ -78,7 +78,9 @@ class DiscreteMetaAction(_Seated, stock.DiscreteMetaAction):
             "FASTER": index < len(self.target_speeds) - 1,
             "SLOWER": index > 0,
         }
-        return [self.actions_indexes[name] for name in possible if possible[name] and name in self.actions_indexes]
+        return [
+            self.actions_indexes[name] for name in possible if possible[name] and name in self.actions_indexes
+        ]
 
 
 class MultiAgentAction(stock.MultiAgentAction):

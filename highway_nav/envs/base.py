@@ -196,6 +196,12 @@ class CompiledEnv(AbstractEnv):
         pool.max_bytes = settings.max_map_bytes
         return cls.simulation_class(settings.rules, pool, worlds, settings.agents)
 
+    def adopt(self, simulation: Simulation) -> None:
+        """Carry on from another simulation of one world, which has the same settings."""
+        self.simulation, self._road = simulation, None
+        self.steps = int(simulation.batch.worlds["ticks"][0])
+        self.time, self._results = self.steps * self.settings.rules.dt, simulation.batch.results.tolist()
+
     def _reset(self) -> None:
         """Subclasses call this first, and may then move cars or add to the road."""
         self.simulation.renew(scene=self._scene)
@@ -271,18 +277,18 @@ class CompiledEnv(AbstractEnv):
 
     def _info(self, obs: Any, action: Any = None) -> dict:
         results = self._results
-        info = self._agent_info(results[0])
+        info = self.outcomes(results[0])
         info["rewards"] = self._rewards(action)
         if self.settings.tupled_actions:
             info["agents_rewards"] = tuple(row[REWARD] for row in results)
             info["agents_terminated"] = tuple(row[TERMINATED] != 0 for row in results)
-            info["agents_info"] = tuple(map(self._agent_info, results))
+            info["agents_info"] = tuple(map(self.outcomes, results))
         if action is not None:
             info["action"] = action.copy() if isinstance(action, np.ndarray) else action
         return info
 
     @staticmethod
-    def _agent_info(row: Any) -> dict[str, Any]:
+    def outcomes(row: Any) -> dict[str, Any]:
         """From a row of results, or from their columns for a whole batch."""
         return {
             "speed": row[SPEED],
@@ -369,7 +375,9 @@ class CompiledEnv(AbstractEnv):
         return vars(self) | dict.fromkeys(_NOT_COPIED)
 
 
-def _of_one_agent(config: Mapping[str, Any], key: str, multi_agent_type: str) -> tuple[Mapping[str, Any], bool]:
+def _of_one_agent(
+    config: Mapping[str, Any], key: str, multi_agent_type: str
+) -> tuple[Mapping[str, Any], bool]:
     """An observation or action config without its multi-agent wrapping, and whether it had one."""
     entry = config[key]
     if type_of(key, entry) != multi_agent_type:

@@ -190,12 +190,18 @@ class MetaCarView(CarView, MDPVehicle):
     def act(self, action: Any = None) -> None:
         if action:
             env = self.road.env
-            own = env.action_type.agents_action_types[self.number] if env.settings.tupled_actions else env.action_type
+            own = (
+                env.action_type.agents_action_types[self.number]
+                if env.settings.tupled_actions
+                else env.action_type
+            )
             env.synchronise()
             order = own.actions_indexes[checks.one_of("meta-action", action, own.actions_indexes)]
             edits.give_order(self.road.batch, 0, self.number, float(order))
 
-    def predict_trajectory(self, actions: list, action_duration: float, trajectory_timestep: float, dt: float) -> Any:
+    def predict_trajectory(
+        self, actions: list, action_duration: float, trajectory_timestep: float, dt: float
+    ) -> Any:
         vehicle = MDPVehicle(
             self.road, self.position, self.heading, self.speed, self.target_lane_index, self.target_speed,
             self.target_speeds, self.route,

@@ -48,7 +48,12 @@ def frame_of(simulation: Simulation, sensor: Any = None) -> frame.Frame:
 
 @hot
 def _look(
-    batch: Batch, me: int, fan: Fan, shares: NDArray[np.float32], spacing: float, waypoints: NDArray[np.float64]
+    batch: Batch,
+    me: int,
+    fan: Fan,
+    shares: NDArray[np.float32],
+    spacing: float,
+    waypoints: NDArray[np.float64],
 ) -> tuple[float, tuple[float, float, float]]:
     car, agent, town = batch.cars[0, me], batch.agents[0, me], town_at(batch.worlds[0].town)
     cast_fan(town.far_curbs, fan, car.x, car.y, car.z, car.hx, car.hy, shares)

@@ -76,7 +76,9 @@ class MultiAgentObservation(stock.MultiAgentObservation):
     def __init__(self, env: Any, config: Mapping[str, Any], sensor: Sensor | None, agents: int) -> None:
         stock.ObservationType.__init__(self, env)
         self.observation_config = dict(config)
-        self.agents_observation_types = [observation_type(env, config, sensor, agent) for agent in range(agents)]
+        self.agents_observation_types = [
+            observation_type(env, config, sensor, agent) for agent in range(agents)
+        ]
 
 
 def _mapped(parts: Any, function: Any) -> Any:
@@ -88,7 +90,10 @@ def _mapped(parts: Any, function: Any) -> Any:
 def _parts(config: Mapping[str, Any]) -> Any:
     for key in config:
         checks.one_of(f"{config['type']} option", key, ("type", "observation_configs"))
-    parts, container = config.get("observation_configs"), Mapping if config["type"] == _GROUPS[0] else list | tuple
+    parts, container = (
+        config.get("observation_configs"),
+        Mapping if config["type"] == _GROUPS[0] else list | tuple,
+    )
     if not (isinstance(parts, container) and parts):
         raise ValueError(f"{config['type']} needs observation_configs, one for each part, not {parts!r}")
     return parts
@@ -102,7 +107,11 @@ def sensor_for(config: Mapping[str, Any]) -> Sensor | None:
     checks.one_of("observation type", name, [*SENSORS, *_IN_PYTHON, *_GROUPS])
     if name in _GROUPS:
         sensors = _mapped(_parts(config), sensor_for)
-        return None if None in (sensors.values() if isinstance(sensors, dict) else sensors) else SensorGroup(sensors)
+        return (
+            None
+            if None in (sensors.values() if isinstance(sensors, dict) else sensors)
+            else SensorGroup(sensors)
+        )
     features = config.get("features") or () if name == "Kinematics" else ()
     for feature in features:
         checks.one_of("feature", feature, FEATURES + _LANE_FEATURES)
@@ -117,9 +126,13 @@ def observation_type(env: Any, config: Mapping[str, Any], sensor: Sensor | None,
         return CompiledObservation(env, sensor, agent)
     name = config["type"]
     if name in _GROUPS:
-        return Group(env, _mapped(_parts(config), lambda part: observation_type(env, part, sensor_for(part), agent)))
+        return Group(
+            env, _mapped(_parts(config), lambda part: observation_type(env, part, sensor_for(part), agent))
+        )
     if name == "TimeToCollision" and not hasattr(env.vehicle, "target_speeds"):
         raise ValueError("the TimeToCollision observation needs the DiscreteMetaAction action type")
-    made = (name if callable(name) else _IN_PYTHON[name])(env, **{k: v for k, v in config.items() if k != "type"})
+    made = (name if callable(name) else _IN_PYTHON[name])(
+        env, **{k: v for k, v in config.items() if k != "type"}
+    )
     made.observer_vehicle = env.controlled_vehicles[agent]
     return made

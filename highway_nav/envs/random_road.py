@@ -41,7 +41,9 @@ class RandomRoadEnv(CompiledEnv):
         if config["preloaded_lanes"] is not None:
             town = town_from_lanes(config["preloaded_lanes"], seed, left_hand)
             return GivenScenes(*scene_settings(config), (town,), use_logs=False)
-        return GeneratedTowns(*scene_settings(config), count, seed, json.dumps(params | {"left_hand": left_hand}))
+        return GeneratedTowns(
+            *scene_settings(config), count, seed, json.dumps(params | {"left_hand": left_hand})
+        )
 
 
 def pool_of(config: Mapping[str, Any]) -> tuple[int | None, int]:

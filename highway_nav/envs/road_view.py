@@ -136,20 +136,28 @@ class RoadView(Road):
         added = self.batch.cars[0, first:count]
         added[:] = np.zeros((), CAR)
         added["role"], added["track"], added["goal"] = EXTERNAL, -1, -1
-        added["kind"] = [KINDS.index("vehicle" if isinstance(guest, Vehicle) else "obstacle") for guest in solid]
+        added["kind"] = [
+            KINDS.index("vehicle" if isinstance(guest, Vehicle) else "obstacle") for guest in solid
+        ]
         edits.sort_world(self.batch, 0)
         self._listed = listed
 
     def _place(self, guest: Any, number: int, jumped: bool) -> None:
-        pose = checks.finite_array(f"the pose of {guest}", (*guest.position, guest.heading, guest.speed), (4,))
+        pose = checks.finite_array(
+            f"the pose of {guest}", (*guest.position, guest.heading, guest.speed), (4,)
+        )
         car = self.batch.cars[0, number]
         car["last_x"], car["last_y"] = car["x"], car["y"]
         car["x"], car["y"], car["heading"], car["speed"] = pose
-        car["length"], car["width"] = (checks.real("a size", size, 0, 1e3) for size in (guest.LENGTH, guest.WIDTH))
+        car["length"], car["width"] = (
+            checks.real("a size", size, 0, 1e3) for size in (guest.LENGTH, guest.WIDTH)
+        )
         edits.settle(self.batch, 0, number, jumped)
 
     def move_guests(self, dt: float) -> None:
-        vehicles = [guest for guest, _ in self.guests if isinstance(guest, Vehicle) and not self._is_own(guest)]
+        vehicles = [
+            guest for guest, _ in self.guests if isinstance(guest, Vehicle) and not self._is_own(guest)
+        ]
         for vehicle in vehicles:
             vehicle.act()
         for vehicle in vehicles:

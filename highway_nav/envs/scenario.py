@@ -23,7 +23,12 @@ class ScenarioEnv(CompiledEnv):
 
     @classmethod
     def default_config(cls) -> dict:
-        return super().default_config() | {"scenarios": None, "replay": True, "reactive": False, "duration": None}
+        return super().default_config() | {
+            "scenarios": None,
+            "replay": True,
+            "reactive": False,
+            "duration": None,
+        }
 
     @classmethod
     def _source(cls, config: Mapping[str, Any]) -> Source:
@@ -32,7 +37,9 @@ class ScenarioEnv(CompiledEnv):
         items: list[Any] = []
         for item in given if listed else [given]:
             if not isinstance(item, str | os.PathLike | RoadMap | Scenario):
-                raise ValueError(f"config['scenarios'] must be a file, a folder or a list of them, not {item!r}")
+                raise ValueError(
+                    f"config['scenarios'] must be a file, a folder or a list of them, not {item!r}"
+                )
             items += [item] if isinstance(item, RoadMap | Scenario) else scenario_files(item)
         if not items:
             raise ValueError("config['scenarios'] is empty")

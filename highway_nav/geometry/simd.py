@@ -54,7 +54,9 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @intrinsic
 def load(_: Any, values: Any, start: Any) -> Any:
     """`values[start:start + 16]` of a contiguous float32 array."""
-    return _PACK(values, types.int64), lambda c, builder, s, v: builder.load(_pointer(c, builder, s, v), align=4)
+    return _PACK(values, types.int64), lambda c, builder, s, v: builder.load(
+        _pointer(c, builder, s, v), align=4
+    )
 
 
 @intrinsic
@@ -89,4 +91,6 @@ def dot(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 @intrinsic
 def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` where a > b, which NaN never is."""
-    return _elementwise(lambda ir, a, b, c, d: ir.select(ir.fcmp_ordered(">", a, b), c, d), a, b, then, otherwise)
+    return _elementwise(
+        lambda ir, a, b, c, d: ir.select(ir.fcmp_ordered(">", a, b), c, d), a, b, then, otherwise
+    )

@@ -92,7 +92,9 @@ def _close_pairs(graph: Graph, pairs: NDArray[np.int32]) -> int:
                 if other.lane == own.lane or abs(other.z - own.z) >= LEVEL_GAP:
                     continue
                 limit = 1.5 if own.connector or other.connector else 2.0
-                if _distance(own, other) < (_swing(own) + _swing(other) if own.connector and other.connector else limit):
+                if _distance(own, other) < (
+                    _swing(own) + _swing(other) if own.connector and other.connector else limit
+                ):
                     if count < len(pairs):
                         pairs[count, 0], pairs[count, 1] = index, piece.index
                     count += 1

@@ -60,7 +60,9 @@ def obey(town: Town, controls: Controls, car: Any, agent: Any, first: float, sec
         first, second = 2 * first / (controls.per_axis - 1) - 1.0, 2 * second / (controls.per_axis - 1) - 1.0
     limit = 1.0 if controls.clip else 1e3
     pedal, wheel = clamp(first, -limit, limit), clamp(second if both else first, -limit, limit)
-    car.acceleration = _scaled(pedal, controls.min_acceleration, controls.max_acceleration) * controls.longitudinal
+    car.acceleration = (
+        _scaled(pedal, controls.min_acceleration, controls.max_acceleration) * controls.longitudinal
+    )
     car.steering = _scaled(wheel, controls.min_steering, controls.max_steering) * controls.lateral
 
 
@@ -93,4 +95,6 @@ def follow_target(town: Town, controls: Controls, car: Any, agent: Any, dt: floa
     acceleration = (target_speed - car.speed) / max(_SPEED_LAG, dt)
     acceleration = min(acceleration, for_bends(town, car, index, local(segment, car.x, car.y)[0], dt))
     car.acceleration = clamp(acceleration, controls.min_acceleration, controls.max_acceleration)
-    car.steering = clamp(steering_along(graph, car, index, dt, dt), controls.min_steering, controls.max_steering)
+    car.steering = clamp(
+        steering_along(graph, car, index, dt, dt), controls.min_steering, controls.max_steering
+    )

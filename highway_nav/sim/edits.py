@@ -10,7 +10,7 @@ from highway_nav.navigation.tables import table_at
 from highway_nav.sim.collisions import sort_cars
 from highway_nav.sim.controls import obey
 from highway_nav.sim.judge import report, start_route
-from highway_nav.sim.state import CONTROLLED, REPLAYED, TRAFFIC, EXTERNAL, Batch
+from highway_nav.sim.state import CONTROLLED, EXTERNAL, REPLAYED, TRAFFIC, Batch
 from highway_nav.sim.town import town_at
 from highway_nav.sim.traffic import vary_driver
 

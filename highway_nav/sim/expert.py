@@ -38,7 +38,9 @@ def expert_actions(batch: Batch, marks: Marks, actions: NDArray[np.float64]) -> 
                 continue
             own = agents[me].target if rules.controls.kind == META else agents[me].segment
             guide = own if rules.controls.kind == META else agents[me].guide
-            target, acceleration = _intentions(town, marks, cars, me, own, guide, signal_time(rules, world), hold)
+            target, acceleration = _intentions(
+                town, marks, cars, me, own, guide, signal_time(rules, world), hold
+            )
             if rules.controls.kind == META:
                 row[0] = _meta_action(town, rules.controls, car, agents[me], target, acceleration, hold)
             else:
@@ -80,7 +82,11 @@ def _meta_action(
     slower, faster = speeds[max(index - 1, 0)], speeds[min(index + 1, len(speeds) - 1)]
     if controls.longitudinal and slower < agent.target_speed and allowed < agent.target_speed - 1.0:
         return SLOWER if controls.lateral else 0
-    if controls.lateral and target != agent.target and abs(local(town.graph.segments[agent.target], car.x, car.y)[1]) < 1.5:
+    if (
+        controls.lateral
+        and target != agent.target
+        and abs(local(town.graph.segments[agent.target], car.x, car.y)[1]) < 1.5
+    ):
         return LANE_LEFT if target == town.graph.segments[agent.target].left else LANE_RIGHT
     if controls.longitudinal and agent.target_speed < faster <= allowed:
         return FASTER if controls.lateral else 2

@@ -41,7 +41,12 @@ def leader_on(marks: Marks, lane: int, me: int, station: float) -> int:
     leader, nearest, index = -1, math.inf, first_mark(marks, lane)
     while index >= 0:
         mark = marks.items[index]
-        if mark.flags & BODY and mark.car != me and station < mark.station and mark.station - mark.half_length < nearest:
+        if (
+            mark.flags & BODY
+            and mark.car != me
+            and station < mark.station
+            and mark.station - mark.half_length < nearest
+        ):
             leader, nearest = index, mark.station - mark.half_length
         index = next_mark(marks, mark)
     return leader

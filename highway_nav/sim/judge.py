@@ -148,9 +148,13 @@ def report(rules: Rules, world: Any, car: Any, agent: Any, result: NDArray[np.fl
 
 
 @inline
-def close_step(town: Town, rules: Rules, world: Any, car: Any, agent: Any, result: NDArray[np.float64]) -> None:
+def close_step(
+    town: Town, rules: Rules, world: Any, car: Any, agent: Any, result: NDArray[np.float64]
+) -> None:
     result[_COLLISION], result[_OFF_ROAD] = car.crashed, agent.off_road
     result[_LOST], result[_RED_LIGHT] = agent.lost, agent.ran_red
-    result[_HIGH_SPEED] = clamp((car.speed - rules.slow_speed) / (rules.fast_speed - rules.slow_speed), 0.0, 1.0)
+    result[_HIGH_SPEED] = clamp(
+        (car.speed - rules.slow_speed) / (rules.fast_speed - rules.slow_speed), 0.0, 1.0
+    )
     result[_RIGHT_LANE] = town.lanes[town.graph.segments[agent.segment].lane].rightness
     report(rules, world, car, agent, result)

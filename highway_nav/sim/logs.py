@@ -31,9 +31,7 @@ class Log(Bundle):
     unroutable = number(int)  # how many moving cars have no route
 
 
-_NO_LOG = Log(
-    tracks=[], drivers=[], states=np.zeros((0, 0, 5)), valid=np.zeros((0, 0)), dt=1.0, unroutable=0
-)
+_NO_LOG = Log(tracks=[], drivers=[], states=np.zeros((0, 0, 5)), valid=np.zeros((0, 0)), dt=1.0, unroutable=0)
 
 
 def build_log(
@@ -91,7 +89,13 @@ def replay(log: Log, car: Any, time: float) -> None:
 @inline
 def start_track(log: Log, car: Any, track: int) -> None:
     facts = log.tracks[track]
-    car.role, car.track, car.kind, car.length, car.width = ABSENT, track, facts.kind, facts.length, facts.width
+    car.role, car.track, car.kind, car.length, car.width = (
+        ABSENT,
+        track,
+        facts.kind,
+        facts.length,
+        facts.width,
+    )
     replay(log, car, 0.0)
 
 
@@ -104,5 +108,9 @@ def _starts_clear(log: Log, curbs: Grid, cars: NDArray[np.void], clear: NDArray[
         car = cars[track]
         clear[track] = car.role != ABSENT and not touches_segment(curbs, car)
         for other in range(len(cars) if clear[track] else 0):
-            if other != track and abs(cars[other].z - car.z) < LEVEL_GAP and first_contact(car, cars[other]) <= 1:
+            if (
+                other != track
+                and abs(cars[other].z - car.z) < LEVEL_GAP
+                and first_contact(car, cars[other]) <= 1
+            ):
                 clear[track] = False

@@ -100,13 +100,17 @@ def _mark_rails(town: Town, marks: Marks, car: Any, index: int) -> None:
     add_mark(marks, lane, flags, index, station, half, car.speed)
     if car.vacated >= 0:
         beside = graph.segments[car.vacated]
-        add_mark(marks, beside.lane, BODY, index, beside.station + local(beside, car.x, car.y)[0], half, car.speed)
+        add_mark(
+            marks, beside.lane, BODY, index, beside.station + local(beside, car.x, car.y)[0], half, car.speed
+        )
     if car.previous_lane < 0 or station - half >= town.lanes[lane].parted + _TAIL_MARGIN:
         return
     previous = graph.lanes[car.previous_lane]
     if station - half < _TAIL_MARGIN:
         add_mark(marks, car.previous_lane, BODY | HOLDS, index, previous.length + station, half, car.speed)
-    for sibling in graph.successors[previous.first_successor : previous.first_successor + previous.successor_count]:
+    for sibling in graph.successors[
+        previous.first_successor : previous.first_successor + previous.successor_count
+    ]:
         if sibling != lane:
             add_mark(marks, sibling, BODY, index, station, half, car.speed)
 

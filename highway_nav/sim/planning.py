@@ -35,7 +35,9 @@ def for_bends(town: Town, car: Any, index: int, along: float, dt: float) -> floa
         lane = lane_after(graph, table_at(car.table), chain) if ahead < reach else -1
         if lane < 0:
             break
-        acceleration = min(acceleration, to_slow_down(speed, town.lanes[lane].pace * car.eagerness, ahead, dt))
+        acceleration = min(
+            acceleration, to_slow_down(speed, town.lanes[lane].pace * car.eagerness, ahead, dt)
+        )
         chain = graph.lanes[lane]
         ahead += chain.length
     return acceleration

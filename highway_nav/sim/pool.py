@@ -51,7 +51,11 @@ class Pool:
     def copy(self) -> "Pool":
         other = object.__new__(Pool)
         vars(other).update(vars(self))
-        other.addresses, other.scenes, other._skipped = self.addresses.copy(), dict(self.scenes), set(self._skipped)
+        other.addresses, other.scenes, other._skipped = (
+            self.addresses.copy(),
+            dict(self.scenes),
+            set(self._skipped),
+        )
         return other
 
     def __reduce__(self) -> tuple:

@@ -146,7 +146,7 @@ def _start_agent(batch: Batch, index: int, number: int) -> None:
 
 @inline
 def _overlaps_any(cars: Any, number: int) -> bool:
-    for other in range(len(cars)):  # noqa: SIM110 (numba has no generators)
+    for other in range(len(cars)):
         if other != number and first_contact(cars[number], cars[other]) <= 1.0:
             return True
     return False

@@ -43,7 +43,9 @@ def _rank(town: Town, car: Any, lane: int) -> float:
 
 
 @helper
-def _is_blocked(town: Town, marks: Marks, cars: Any, me: int, lane: int, station: float, yields: bool) -> bool:
+def _is_blocked(
+    town: Town, marks: Marks, cars: Any, me: int, lane: int, station: float, yields: bool
+) -> bool:
     """Does another car hold a conflicting lane or, if this one `yields`, come first on it?"""
     car, rules = cars[me], town.lanes[lane]
     for conflict in town.conflicts[rules.first_conflict : rules.end_conflict]:

@@ -71,13 +71,13 @@ class Simulation:
     def seed(self, world: int, seed: int) -> None:
         self.batch.worlds["random"][world] = (seed * 0xD1342543DE82EF95 + (seed >> 64)) % (1 << 64)
 
-    def renew(self, worlds: Any = slice(None), scene: int | None = None) -> None:
-        """Start new episodes in these worlds, on the given scene or on drawn ones."""
-        state = self.batch.worlds
-        self.batch.due[worlds], state["pinned"][worlds] = True, scene is not None
+    def renew(self, scene: int | None = None) -> None:
+        """Start new episodes in every world, on the given scene or on drawn ones."""
+        worlds = self.batch.worlds
+        self.batch.due[:], worlds["pinned"] = True, scene is not None
         if scene is not None:
             self.ready = False
-            state["scene"][worlds], state["town"][worlds] = scene, self._load(scene, may_skip=False)
+            worlds["scene"], worlds["town"] = scene, self._load(scene, may_skip=False)
         self.restart()
 
     def restart(self) -> None:
@@ -133,7 +133,9 @@ class Simulation:
         else:
             count = self.batch.agents.shape[1]
             rows = [world * count + agent for world in worlds for agent in range(count)]
-            state = {name: values[rows if name in _STATE[-2:] else list(worlds)] for name, values in state.items()}
+            state = {
+                name: values[rows if name in _STATE[-2:] else list(worlds)] for name, values in state.items()
+            }
             other._own_routes = {
                 (worlds.index(world), agent): route
                 for (world, agent), route in self._own_routes.items()
@@ -149,7 +151,12 @@ class Simulation:
         goals = {
             key: route.goal for key, route in self._own_routes.items() if self.batch.cars["goal"][key] < 0
         }
-        return {"pool": self.pool, "ready": self.ready, "rules": self.batch.rules, "goals": goals} | self._state()
+        return {
+            "pool": self.pool,
+            "ready": self.ready,
+            "rules": self.batch.rules,
+            "goals": goals,
+        } | self._state()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Addresses mean nothing in another process: rebuild the scenes, and point at those."""

@@ -135,7 +135,9 @@ def _lane_rules(
     first, end = (np.searchsorted(roads[order], roads[order], side) for side in ("left", "right"))
     count = np.where(roads[order] < 0, 1, end - first)
     lanes["rightness"], lanes["road_lanes"] = 1.0, 1
-    lanes["rightness"][order] = np.where(count > 1, (np.arange(len(roads)) - first) / np.maximum(count - 1, 1), 1)
+    lanes["rightness"][order] = np.where(
+        count > 1, (np.arange(len(roads)) - first) / np.maximum(count - 1, 1), 1
+    )
     lanes["road_lanes"][order] = count
     return lanes
 
@@ -170,7 +172,9 @@ def _episodes(
     goals = np.random.default_rng(0).choice(candidates, min(count, len(candidates)), replace=False)
     tables = [build_table(graph, int(goal)) for goal in goals]
     costs = np.array([table.entries["cost"][candidates] for table in tables])
-    unhurried = np.array([table.entries["time"][candidates] for table in tables]) >= min(_LEAST_TIME, graph.horizon)
+    unhurried = np.array([table.entries["time"][candidates] for table in tables]) >= min(
+        _LEAST_TIME, graph.horizon
+    )
     costs[~unhurried | np.isinf(costs)] = -1.0
     low, high = goal_distance
     if costs.max() < low:

@@ -34,7 +34,9 @@ _STANDING = 0.3  # [m/s]
 
 
 @helper
-def drive_traffic(town: Town, marks: Marks, world: Any, cars: Any, agents: Any, time: float, dt: float) -> None:
+def drive_traffic(
+    town: Town, marks: Marks, world: Any, cars: Any, agents: Any, time: float, dt: float
+) -> None:
     for car in cars[len(agents) :]:
         if car.role == TRAFFIC:
             car.last_x, car.last_y = car.x, car.y
@@ -121,7 +123,9 @@ def _move(town: Town, car: Any, dt: float) -> None:
     if car.offset != 0.0:
         steepest = min(_STEEPEST_CHANGE, _CHANGE_SPEED / max(car.speed, 0.1))
         reach = graph.segments[car.segment].half_width * 2 - abs(car.offset)
-        slope = -math.copysign(steepest * clamp(min(abs(car.offset) + 0.15, reach + 0.3), 0.3, 1.0), car.offset)
+        slope = -math.copysign(
+            steepest * clamp(min(abs(car.offset) + 0.15, reach + 0.3), 0.3, 1.0), car.offset
+        )
         run = slope * car.speed * dt
         car.offset = car.offset + run if abs(run) < abs(car.offset) else 0.0
         if abs(car.offset) < _VACATED:
@@ -155,7 +159,9 @@ def is_free(town: Town, cars: Any, index: int, clearance: float) -> bool:
         if car.role != ABSENT:
             along, across = local(segment, car.x, car.y)
             along, width = abs(along - segment.length / 2), abs(car.hx * segment.uy - car.hy * segment.ux)
-            if along < clearance + car.length / 2 and abs(across) < 1.5 + (car.width + width * car.length) / 2 + along / 4 * (along > 6):
+            if along < clearance + car.length / 2 and abs(across) < 1.5 + (
+                car.width + width * car.length
+            ) / 2 + along / 4 * (along > 6):
                 return False
     return True
 
@@ -163,7 +169,14 @@ def is_free(town: Town, cars: Any, index: int, clearance: float) -> bool:
 @inline
 def new_car(car: Any, role: int) -> None:
     """A standing car of the usual size, with an average driver."""
-    car.role, car.kind, car.length, car.width, car.track, car.crashed = role, 0, CAR_LENGTH, CAR_WIDTH, -1, False
+    car.role, car.kind, car.length, car.width, car.track, car.crashed = (
+        role,
+        0,
+        CAR_LENGTH,
+        CAR_WIDTH,
+        -1,
+        False,
+    )
     car.speed = car.acceleration = car.steering = car.along = car.offset = 0.0
     car.waited = car.rest = car.gate_distance = 0.0
     car.previous_lane = car.vacated = car.gate = car.goal = -1

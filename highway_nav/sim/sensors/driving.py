@@ -111,7 +111,12 @@ def _read_rows(
 ) -> None:
     for item in range(len(rows)):
         index, me = seat(batch, rows[item])
-        world, car, agent, values = batch.worlds[index], batch.cars[index, me], batch.agents[index, me], out[places[item]]
+        world, car, agent, values = (
+            batch.worlds[index],
+            batch.cars[index, me],
+            batch.agents[index, me],
+            out[places[item]],
+        )
         if car.role == ABSENT:
             clear(values)
             continue

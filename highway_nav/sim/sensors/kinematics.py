@@ -90,7 +90,9 @@ def _read_row(batch: Batch, options: _Options, row: int, out: Any, chosen: Any, 
     index, me = seat(batch, row)
     world = batch.worlds[index]
     town, cars = town_at(world.town), batch.cars[index, : world.count]
-    count = 0 if cars[me].role == ABSENT else _choose(town, options, cars, batch.order[index], me, chosen, keys)
+    count = (
+        0 if cars[me].role == ABSENT else _choose(town, options, cars, batch.order[index], me, chosen, keys)
+    )
     for place in range(count, len(out)):
         chosen[place] = -1
     if options.shuffled:  # with a copy of the world's generator, since observing changes nothing
@@ -148,7 +150,9 @@ def _choose(town: Town, options: _Options, cars: Any, order: Any, me: int, chose
 @helper
 def _feature(town: Town, car: Any, feature: int, intentions: bool) -> float:
     if feature < 8:
-        return (1.0, car.x, car.y, car.speed * car.hx, car.speed * car.hy, car.heading, car.hx, car.hy)[feature]
+        return (1.0, car.x, car.y, car.speed * car.hx, car.speed * car.hy, car.heading, car.hx, car.hy)[
+            feature
+        ]
     if not intentions or car.table == 0:
         return 0.0
     x, y = centre(town.graph.segments[table_at(car.table).goal])
