@@ -23,6 +23,7 @@ from highway_nav.envs.config import (
     updated,
 )
 from highway_nav.envs.frames import frame_of
+from highway_nav.envs.rendering import RenderedEnv
 from highway_nav.envs.road_view import RoadView
 from highway_nav.sim.pool import Pool
 from highway_nav.sim.simulation import Simulation
@@ -54,7 +55,7 @@ _RESET_OPTIONS = ("config", "goal", "map")
 _NOT_COPIED = ("viewer", "_record_video_wrapper")
 
 
-class CompiledEnv(AbstractEnv):
+class CompiledEnv(RenderedEnv):
     """A task names its scenes in `_source`, and may change `default_config` and `simulation_class`."""
 
     simulation_class: ClassVar[type[Simulation]] = Simulation
@@ -162,7 +163,7 @@ class CompiledEnv(AbstractEnv):
         changed = self._apply(settings)
         if seed is not None:
             self.simulation.seed(0, seed)
-        self.time, self.steps, self.done = 0.0, 0, False
+        self.time, self.steps, self.done, self.enable_auto_render = 0.0, 0, False, False
         self._road, self._scene, self.has_actions = None, scene, False
         self._reset()
         if changed or settings.sensor is None or type(self).define_spaces is not CompiledEnv.define_spaces:
@@ -236,7 +237,7 @@ class CompiledEnv(AbstractEnv):
         self._results = simulation.batch.results.tolist()
 
     def _run_tick(self, act: bool, tick: int) -> None:
-        """One physics step, with Python's vehicles moved before it and a film frame taken after."""
+        """One physics step, with Python's vehicles moved before it and its pictures shown after."""
         simulation, rules = self.simulation, self.settings.rules
         if self._road is not None:
             self._road.move_guests(rules.dt)
@@ -245,8 +246,7 @@ class CompiledEnv(AbstractEnv):
         self.time = self.steps * rules.dt
         if self._road is not None:
             self._road.pull()
-        if tick < rules.substeps - 1:
-            self._automatic_rendering()
+        self._render_tick(tick)
 
     def synchronise(self) -> None:
         """Bring the simulation up to date with what Python did to `road`. Kernels may run after this."""
@@ -353,10 +353,10 @@ class CompiledEnv(AbstractEnv):
     def controlled_vehicles(self, vehicles: Any) -> None:
         raise AttributeError("controlled vehicles cannot be replaced: set their position, heading and speed")
 
-    def frame(self) -> Frame:
-        """A snapshot for the renderer."""
+    def frame(self, agent: int = 0) -> Frame:
+        """A snapshot for the renderer, with `agent` in focus."""
         self.synchronise()
-        return frame_of(self.simulation, self.settings.sensor)
+        return frame_of(self.simulation, self.settings.sensor, agent)
 
     def randomize_behavior(self) -> AbstractEnv:
         other: Any = super().randomize_behavior()

@@ -78,7 +78,10 @@ def viewer_defaults() -> dict[str, Any]:
         "render_agent": True,
         "offscreen_rendering": None,
         "manual_control": False,
-        "real_time_rendering": False,
+        "real_time_rendering": True,
+        "show_lidar": True,
+        "show_feasibility": False,
+        "show_scenery": True,
     }
 
 
@@ -121,7 +124,7 @@ def check_viewer_keys(config: Mapping[str, Any]) -> None:
         checks.integer(key, config[key], 1, 16_384)
     checks.real("scaling", config["scaling"], 1e-3, 1e3)
     checks.finite_array("centering_position", config["centering_position"], (2,))
-    for key in ("render_agent", "manual_control", "real_time_rendering"):
+    for key in (key for key, default in viewer_defaults().items() if isinstance(default, bool)):
         checks.flag(key, config[key])
 
 

@@ -9,7 +9,7 @@ from highway_nav.geometry.fan import Fan, cast_fan
 from highway_nav.jit import hot
 from highway_nav.navigation.lookup import feasibility, fill_waypoints
 from highway_nav.navigation.tables import table_at
-from highway_nav.render import frame
+from highway_nav.render.frame import CAR, Frame
 from highway_nav.sim.sensors.driving import Driving
 from highway_nav.sim.signals import signal_time
 from highway_nav.sim.simulation import Simulation
@@ -19,27 +19,29 @@ from highway_nav.sim.town import town_at
 _DEFAULT = Driving()
 
 
-def frame_of(simulation: Simulation, sensor: Any = None) -> frame.Frame:
+def frame_of(simulation: Simulation, sensor: Any = None, agent: int = 0) -> Frame:
     """Rays and waypoints are those that the agent observes, if it has the default type of observation."""
     batch, layout = simulation.batch, (sensor if isinstance(sensor, Driving) else _DEFAULT).layout
     used = batch.cars[0, : batch.worlds["count"][0]]
     ids = np.flatnonzero(used["role"] != ABSENT)
-    cars = np.zeros(len(ids), frame.CAR)
+    cars = np.zeros(len(ids), CAR)
     for name in ("x", "y", "z", "heading", "speed", "length", "width", "kind", "crashed"):
         cars[name] = used[name][ids]
     cars["controlled"] = used["role"][ids] == CONTROLLED
     agents, fan = ids[cars["controlled"]].tolist(), layout.curb_fan
+    focus = agents.index(agent) if agent in agents else 0  # An agent that is done has left the road.
     shares, waypoints = np.empty(len(fan.cos), np.float32), np.empty((layout.waypoints, 2))
-    time, times = _look(batch, agents[0], fan, shares, layout.spacing, waypoints)
-    runs = (shares * fan.reach * (fan.cos + 1j * fan.sin))[: fan.count] * np.exp(1j * cars["heading"][0])
-    routes = [simulation.route(0, agent) for agent in agents]
-    return frame.Frame(
+    time, times = _look(batch, agents[focus], fan, shares, layout.spacing, waypoints)
+    runs = (shares * fan.reach * (fan.cos + 1j * fan.sin))[: fan.count] * np.exp(1j * cars["heading"][focus])
+    routes = [simulation.route(0, number) for number in agents]
+    return Frame(
         road_map=simulation.scene().navigator.road_map,
         time=time,
         cars=cars,
-        route=routes[0],
+        focus=focus,
+        route=routes[focus],
         waypoints=waypoints,
-        rays=np.column_stack([cars["x"][0] + runs.real, cars["y"][0] + runs.imag]),
+        rays=np.column_stack([cars["x"][focus] + runs.real, cars["y"][focus] + runs.imag]),
         feasibility=times,
         goals=np.array([route.goal_position for route in routes]),
         ids=ids,

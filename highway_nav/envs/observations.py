@@ -9,6 +9,7 @@ from highway_env.envs.common import observation as stock
 
 from highway_nav import checks
 from highway_nav.envs.config import options_for, type_of
+from highway_nav.envs.grayscale import GrayscaleObservation
 from highway_nav.sim.sensors.base import Sensor, SensorGroup
 from highway_nav.sim.sensors.driving import Driving
 from highway_nav.sim.sensors.kinematics import FEATURES, Kinematics
@@ -16,7 +17,7 @@ from highway_nav.sim.sensors.kinematics import FEATURES, Kinematics
 SENSORS: dict[str, type[Sensor]] = {"Driving": Driving, "Kinematics": Kinematics}
 _IN_PYTHON: dict[str, Any] = {
     "AttributesObservation": stock.AttributesObservation,
-    "GrayscaleObservation": stock.GrayscaleObservation,
+    "GrayscaleObservation": GrayscaleObservation,
     "Kinematics": stock.KinematicObservation,
     "LidarObservation": stock.LidarObservation,
     "OccupancyGrid": stock.OccupancyGridObservation,

@@ -22,6 +22,10 @@ class Overlay(Enum):
     ROADS = "roads"
     ALL = "roads and junctions"
 
+    def following(self) -> "Overlay":
+        cycle = list(Overlay)
+        return cycle[(cycle.index(self) + 1) % len(cycle)]
+
 
 def waypoint_shapes(car: complex, waypoints: Points, colour: int) -> Shapes:
     """Chevrons that point along the way, and fade into the distance."""

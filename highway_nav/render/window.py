@@ -4,6 +4,14 @@ import pygame
 
 from highway_nav.render.canvas import Canvas
 
+ZOOM_KEYS = {
+    pygame.K_PLUS: 1,
+    pygame.K_EQUALS: 1,
+    pygame.K_KP_PLUS: 1,
+    pygame.K_MINUS: -1,
+    pygame.K_KP_MINUS: -1,
+}
+
 
 def as_surface(canvas: Canvas) -> pygame.Surface:
     """A surface that shares the canvas's pixels."""
@@ -12,12 +20,22 @@ def as_surface(canvas: Canvas) -> pygame.Surface:
     return surface
 
 
-def open_window(width: int, height: int, resizable: bool = False) -> pygame.Surface:
+def has_display() -> bool:
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return pygame.display.get_driver() not in ("dummy", "offscreen")
+
+
+def open_window(width: int, height: int, resizable: bool = False) -> None:
     pygame.display.init()
     pygame.display.set_caption("highway-nav")
-    return pygame.display.set_mode((width, height), pygame.RESIZABLE * resizable)
+    pygame.display.set_mode((width, height), pygame.RESIZABLE * resizable)
 
 
-def show(canvas: Canvas, window: pygame.Surface) -> None:
+def show(canvas: Canvas) -> None:
+    window = pygame.display.get_surface()
+    assert window is not None, "open_window comes first"
     window.blit(as_surface(canvas), (0, 0))
     pygame.display.flip()

@@ -52,8 +52,8 @@ class Hud:
 
     def banner(self, title: str, colour: int, hint: str) -> None:
         middle = complex(self.width / 2, self.height * 0.24)
-        self._panel(middle, 440, 104)
-        self._text(title, middle - 15j, 34, colour, 0.5)
+        self._panel(middle, 440, 104 if hint else 72)
+        self._text(title, middle - 15j * bool(hint), 34, colour, 0.5)
         self._text(hint, middle + 27j, 15, palette.MUTED, 0.5)
 
     def help(self, rows: Sequence[tuple[str, str]]) -> None:
