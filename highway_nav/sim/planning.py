@@ -70,7 +70,9 @@ def plan(
                     first = leader_distance > room or cars[marks.items[leader].car].claim == HOLDS
                     claim, stops = claim_gate(town, marks, cars, me, lane, station, first, time)
             if stops:
-                acceleration = min(acceleration, to_slow_down(speed, 0.0, room - _STOP_SHORT, dt))
+                # Where two gates are close, the car must get onto the first lane to ask for the second.
+                room = room - _STOP_SHORT if lane == gate else max(room - _STOP_SHORT, gate_distance + 1.0)
+                acceleration = min(acceleration, to_slow_down(speed, 0.0, room, dt))
                 break
         station -= graph.lanes[lane].length
         lane = lane_after(graph, table_at(car.table), graph.lanes[lane]) if -station < reach else -1

@@ -1,6 +1,7 @@
 """OpenDRIVE. It is read as plain XML, since netconvert drops its road marks and mirrors left-hand roads."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -36,7 +37,7 @@ def read(data: bytes, name: str) -> Scenario:
         for road in root.iterfind("road")
     }
     members = [(key, lane) for key, road in roads.items() for lane in road.lanes]
-    links = list(_links(root, roads, members))
+    members, links = _whole_connectors(roads, members, set(_links(root, roads, members)))
     for before, after in links:
         _merge_taper(members[before][1].points, members[after][1].points[0])
         _merge_taper(members[after][1].points[::-1], members[before][1].points[-1])
@@ -101,6 +102,27 @@ def _links(
                 yield from sorted(driven(*options), key=gap)[:1]
 
 
+def _whole_connectors(
+    roads: dict[str, Road], members: list[tuple[str, Lane]], links: set[tuple[int, int]]
+) -> tuple[list[tuple[str, Lane]], list[tuple[int, int]]]:
+    """Joins the sections of each way through a junction, so that a car takes right of way once."""
+    exits, entries = Counter(a for a, _ in links), Counter(b for _, b in links)
+    onward = {}
+    for a, b in links:
+        (key, lane), (next_key, next_lane) = members[a], members[b]
+        next_section = key == next_key and next_lane.section - lane.section == (1 if lane.forward else -1)
+        if next_section and roads[key].junction and exits[a] == entries[b] == 1:
+            onward[a] = b
+    firsts, numbers = sorted(set(range(len(members))) - set(onward.values())), {}
+    for place, index in enumerate(firsts):
+        lane, numbers[index] = members[index][1], place
+        while index in onward:
+            index = onward[index]
+            lane.points, numbers[index] = np.vstack([lane.points, members[index][1].points[1:]]), place
+    kept = sorted((numbers[a], numbers[b]) for a, b in links if a not in onward)
+    return [members[index] for index in firsts], kept
+
+
 def _merge_taper(points: Floats, onto: Floats) -> None:
     """A lane that narrows to nothing ends on the border of the one that it joins. Bend it to the middle."""
     radii = points[:, RADIUS]
@@ -138,7 +160,7 @@ def _regulate(draft: Draft, root: Element, roads: dict[str, Road], members: list
     draft.lane_signals = np.full(len(members), -1)
     draft.priorities = np.where(draft.junctions >= 0, priority_by_turn(draft.lanes, draft.left_hand), 0)
     approaches: dict[str | None, dict[int, list[int]]] = {}
-    for before, after in sorted(set(draft.links)):
+    for before, after in draft.links:
         if draft.junctions[before] < 0 <= draft.junctions[after]:
             (approach, lane), (connector, _) = members[before], members[after]
             junction = roads[connector].junction

@@ -12,7 +12,9 @@ from highway_nav.maps.readers.strips import RADIUS, Floats, Indices, Strips, X, 
 # highway-env's car: 5 m long, and at full lock it moves at this angle to its heading.
 _HALF_LENGTH, _MOST_SLIP = 2.5, math.atan(0.5)
 _LOOK_AHEAD, _STEP = 3.0, 0.5  # [m]
-_RUN_UP, _RUN_OUT = 6.0, 25.0  # [m] driven before and after a lane
+_RETURN = 0.3  # metres back towards the lane, for each metre on
+_RUN_UP, _RUN_OUT = 6.0, 50.0  # [m] the most that is driven before and after a lane
+_SETTLED = 40.0  # [m] before the end of a run, a car that is within its lane stays there
 _NOSE = 1.0  # [m] The middle of what a turning car sweeps is this far ahead of its centre.
 _ROOM, _ROOM_AT_FULL_LOCK = 1.8, 2.7  # [m] to each side
 _TOLERANCE = 0.3  # [m]
@@ -74,6 +76,17 @@ def _place(paths: _Paths, point: int, along: float) -> tuple[float, float]:
 
 
 @inline
+def _target(paths: _Paths, run: Indices, point: int, along: float, x: float, y: float) -> tuple[float, float]:
+    """Where the driver aims: ahead on the lane, or part of the way back to it."""
+    start, direction = paths.points[point], paths.directions[point]
+    aside = (y - start[Y]) * direction[X] - (x - start[X]) * direction[Y]
+    aside -= clamp(aside, -_RETURN * _LOOK_AHEAD, _RETURN * _LOOK_AHEAD)
+    point, along = _walk(paths, run, point, along + _LOOK_AHEAD)
+    x, y = _place(paths, point, along)
+    return x - aside * paths.directions[point, Y], y + aside * paths.directions[point, X]
+
+
+@inline
 def _write(rows: Floats, count: int, x: float, y: float, z: float, radius: float, first: bool) -> int:
     if count < len(rows):
         row = rows[count]
@@ -91,13 +104,13 @@ def _drive(paths: _Paths, runs: Indices, spans: Floats, rows: Floats) -> int:
         x, y = _place(paths, point, along)
         heading = math.atan2(paths.directions[point, Y], paths.directions[point, X])
         last_x, last_y, was_outside = x, y, False
-        for _ in range(int(spans[index, 1] / _STEP)):
+        for left in range(int(spans[index, 1] / _STEP), 0, -1):
             start, direction = paths.points[point], paths.directions[point]
             along = (x - start[X]) * direction[X] + (y - start[Y]) * direction[Y]
             point, along = _walk(paths, run, point, along)
             if paths.steps[point] == 0.0:  # The road has ended.
                 break
-            target_x, target_y = _place(paths, *_walk(paths, run, point, along + _LOOK_AHEAD))
+            target_x, target_y = _target(paths, run, point, along, x, y)
             hx, hy, dx, dy = math.cos(heading), math.sin(heading), target_x - x, target_y - y
             bearing = math.atan2(dy * hx - dx * hy, dx * hx + dy * hy)
             slip = clamp(bearing / (1 + _LOOK_AHEAD / (2 * _HALF_LENGTH)), -_MOST_SLIP, _MOST_SLIP)
@@ -112,6 +125,8 @@ def _drive(paths: _Paths, runs: Indices, spans: Floats, rows: Floats) -> int:
                 count = _write(rows, count, last_x, last_y, z, _ROOM, True)
             if outside or was_outside:
                 count = _write(rows, count, nose_x, nose_y, z, room, False)
+            elif left * _STEP < _SETTLED:
+                break
             last_x, last_y, was_outside = nose_x, nose_y, outside
             x, y = x + _STEP * math.cos(heading + slip), y + _STEP * math.sin(heading + slip)
             heading += _STEP * math.sin(slip) / _HALF_LENGTH

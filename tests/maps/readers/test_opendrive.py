@@ -101,3 +101,10 @@ def test_a_lane_that_narrows_to_nothing_runs_into_the_middle_of_its_successor(tm
     )
     road_map = load_scenario(tmp_path / "merge.xodr").road_map
     assert_allclose(road_map.to_source(road_map.lanes[1].points), [(0, -6), (40, -2)], atol=1e-3)
+
+
+def test_a_connector_is_one_lane_however_many_sections_it_has(probe):
+    road = probe(XODR, ('<road id="3" junction="-1"', '<road id="3" junction="8"'))
+    assert {lane for lane in road.lanes if lane.startswith("3")} == {"3_1_1", "3_0_-1"}
+    assert road.after("3_0_-1") == {"2_0_1"} and road.after("2_0_-1") == {"3_1_1"}
+    assert shapely.LineString(road.points("3_0_-1")).length == pytest.approx(80, abs=0.5)
