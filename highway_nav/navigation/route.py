@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from highway_nav import checks
+from highway_nav.bundle import record
 from highway_nav.jit import hot
 from highway_nav.navigation.graph import Graph
 from highway_nav.navigation.lookup import PROGRESS, advance, begin, feasibility, fill_waypoints
@@ -15,6 +16,10 @@ from highway_nav.navigation.matching import locate
 from highway_nav.navigation.tables import Table, next_segments
 
 MAX_WAYPOINTS = 100_000
+
+_FIELDS = list(PROGRESS.names or ())
+# Were this PROGRESS itself, numba would reuse its kernels for longer records, and warn that it does.
+_STATE = record(**{name: PROGRESS[name] for name in _FIELDS}, started="?")
 
 
 class Route:
@@ -98,7 +103,12 @@ class Follower:
             raise TypeError(f"expected a Route, not {type(route).__name__}; see Navigator.route_to")
         _check_waypoints(count, spacing)
         self.route, self.count, self.spacing = route, count, float(spacing)
-        self._progress, self._fresh = np.zeros(1, PROGRESS), True
+        self._state = np.zeros(1, _STATE)
+
+    def resume(self, progress: np.void) -> "Follower":
+        """Carry on from any record that has the fields of PROGRESS, such as a simulated agent's."""
+        self._state[0] = (*progress[_FIELDS].item(), True)
+        return self
 
     def update(self, position: ArrayLike, heading: float, height: float = math.nan) -> "Follower":
         """`height` picks the level of an overpass, at the first update."""
@@ -109,8 +119,7 @@ class Follower:
         self.feasibility, self.distance_to_goal, self.segment, self.failed, self.arrived = _look_up(
             route.graph,
             route.table,
-            self._progress,
-            self._fresh,
+            self._state,
             x,
             y,
             heading,
@@ -119,7 +128,7 @@ class Follower:
             points,
             relative,
         )
-        self.waypoints, self.relative_waypoints, self._fresh = points, relative, False
+        self.waypoints, self.relative_waypoints = points, relative
         return self
 
 
@@ -155,7 +164,6 @@ def _look_up(
     graph: Graph,
     table: Table,
     state: NDArray[np.void],
-    fresh: bool,
     x: float,
     y: float,
     heading: float,
@@ -165,7 +173,8 @@ def _look_up(
     relative: NDArray[np.float32],
 ) -> tuple[tuple[float, float, float], float, int, bool, bool]:
     progress, hx, hy = state[0], math.cos(heading), math.sin(heading)
-    if fresh:
+    if not progress.started:
+        progress.started = True
         begin(progress, locate(graph, table, x, y, height, hx, hy), x, y)
     advance(graph, table, progress, x, y, hx, hy)
     fill_waypoints(graph, table, progress, spacing, waypoints)
