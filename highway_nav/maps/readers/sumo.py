@@ -18,6 +18,7 @@ LANE_WIDTH = 3.2  # [m] SUMO's default
 _LIGHTS = (
     dict.fromkeys("Gg", Light.GREEN) | dict.fromkeys("Yy", Light.YELLOW) | dict.fromkeys("ru", Light.RED)
 )
+_LONGEST_PHASE = 600.0  # [s] A program with a longer one waits for outside control.
 _LEFT, _RIGHT = 1.0, -1.0
 
 
@@ -207,6 +208,8 @@ def _signal(signals: Signals, program: Element, link: Element) -> int:
         (float(phase.attrib["duration"]), _LIGHTS.get(phase.attrib["state"][index], Light.OFF))
         for phase in program.findall("phase")
     ]
+    if any(seconds > _LONGEST_PHASE for seconds, _ in cycle):
+        return -1
     offset = program.get("offset", "0")
     return signals.add(cycle, 0.0 if offset == "begin" else float(offset))
 

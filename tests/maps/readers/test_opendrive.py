@@ -104,7 +104,7 @@ def test_a_lane_that_narrows_to_nothing_runs_into_the_middle_of_its_successor(tm
 
 
 def test_a_connector_is_one_lane_however_many_sections_it_has(probe):
-    road = probe(XODR, ('<road id="3" junction="-1"', '<road id="3" junction="8"'))
+    road = probe(XODR, ('<road id="3" length="80" junction="-1"', '<road id="3" length="80" junction="8"'))
     assert {lane for lane in road.lanes if lane.startswith("3")} == {"3_1_1", "3_0_-1"}
     assert road.after("3_0_-1") == {"2_0_1"} and road.after("2_0_-1") == {"3_1_1"}
     assert shapely.LineString(road.points("3_0_-1")).length == pytest.approx(80, abs=0.5)

@@ -75,3 +75,7 @@ def test_a_connector_of_no_length_keeps_its_links_and_light(probe):
 def test_a_misplaced_point_is_refused_before_its_lane_is_built(probe):
     with pytest.raises(ValueError, match="km long"):
         probe(NET, ('"101.6,8', '"9e6,8'))
+
+
+def test_a_program_that_waits_for_outside_control_is_switched_off(probe):
+    assert len(probe(NET, ('duration="30"', 'duration="10000"')).map.phases) == 0
