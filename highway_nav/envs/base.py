@@ -336,7 +336,7 @@ class CompiledEnv(RenderedEnv):
     @property
     def road(self) -> RoadView:  # type: ignore[override]
         if self._road is None:
-            self._road = RoadView(self)
+            self._road = self._new_road()
         return self._road
 
     @road.setter
@@ -344,6 +344,9 @@ class CompiledEnv(RenderedEnv):
         raise AttributeError(
             "the road cannot be replaced: pass RoadMap.from_network(road.network) to nav-scenario-v0's `scenarios`"
         )
+
+    def _new_road(self) -> RoadView:
+        return RoadView(self)
 
     @property
     def controlled_vehicles(self) -> tuple[Any, ...]:  # type: ignore[override]

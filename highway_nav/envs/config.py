@@ -151,6 +151,7 @@ def rules_from(config: Mapping[str, Any], controls: Controls, weights: list[floa
         slow_speed=slow,
         fast_speed=fast,
         weights=weights,
+        task=config.get("task", ()),
         **{key: checks.flag(key, config[key]) for key in switches},
     )
 

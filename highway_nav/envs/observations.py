@@ -12,14 +12,22 @@ from highway_nav.envs.config import options_for, type_of
 from highway_nav.envs.grayscale import GrayscaleObservation
 from highway_nav.sim.sensors.base import Sensor, SensorGroup
 from highway_nav.sim.sensors.driving import Driving
+from highway_nav.sim.sensors.goal import Navigation, RelativeGoal
 from highway_nav.sim.sensors.kinematics import FEATURES, Kinematics
+from highway_nav.sim.sensors.lidar import LaneLidar, Lidar
 
-SENSORS: dict[str, type[Sensor]] = {"Driving": Driving, "Kinematics": Kinematics}
+SENSORS: dict[str, type[Sensor]] = {
+    "Driving": Driving,
+    "Kinematics": Kinematics,
+    "LaneLidarObservation": LaneLidar,
+    "LidarObservation": Lidar,
+    "NavigationObservation": Navigation,
+    "RelativeGoalObservation": RelativeGoal,
+}
 _IN_PYTHON: dict[str, Any] = {
     "AttributesObservation": stock.AttributesObservation,
     "GrayscaleObservation": GrayscaleObservation,
     "Kinematics": stock.KinematicObservation,
-    "LidarObservation": stock.LidarObservation,
     "OccupancyGrid": stock.OccupancyGridObservation,
     "TimeToCollision": stock.TimeToCollisionObservation,
 }

@@ -138,6 +138,7 @@ class Rules(Bundle):
     slow_speed = number(float)  # where the high_speed term is 0 [m/s]
     fast_speed = number(float)  # and 1
     weights = array(np.float64)  # by reward term
+    task = array(np.float64)  # any numbers that a task's own kernels need
 
     def __deepcopy__(self, memo: dict) -> "Rules":
         return self

@@ -55,6 +55,7 @@ class Town(Bundle):
     starts = array(np.int32)  # Episodes to goal g start on one of starts[first_start[g]:first_start[g + 1]].
     first_start = array(np.int32)
     slots = array(np.int32)  # segments on which traffic may start, all at once
+    spots = array(np.float64, ndim=2)  # (N, 4) x, y, hx, hy of where to park, by goal segment; or empty
     log = nested(Log)
 
 
@@ -77,15 +78,20 @@ class Scene:
 
 
 def build_scene(
-    navigator: Navigator, goal_distance: tuple[float, float], scenario: Scenario | None = None
+    navigator: Navigator,
+    goal_distance: tuple[float, float],
+    scenario: Scenario | None = None,
+    room: NDArray[np.bool_] | None = None,
+    seed: int = 0,
 ) -> Scene:
+    """Episodes start and end on the segments in `room`, by default the open ones. `seed` picks the goals."""
     road_map, graph = navigator.road_map, navigator.graph
     conflicts, parted = (np.zeros(0, CONFLICT), np.zeros(1)) if road_map.two_way else find_conflicts(graph)
     pace = _pace(graph)
     lanes = _lane_rules(road_map, graph, conflicts, parted, pace)
     curbs = build_grid(road_map.curbs, 8.0, road_map.curb_heights)
-    room = _starting_room(graph, lanes)
-    routes, starts = _episodes(graph, room, goal_distance)
+    room = _starting_room(graph, lanes) if room is None else room
+    routes, starts = _episodes(graph, room, goal_distance, seed)
     log, logged_routes = build_log(scenario, navigator, curbs, len(routes))
     routes += logged_routes
     signals = road_map.phases["signal"]
@@ -104,6 +110,7 @@ def build_scene(
         starts=np.concatenate(starts),
         first_start=np.cumsum([0, *map(len, starts)]),
         slots=_slots(graph, room),
+        spots=np.zeros((0, 4)),
         log=log,
     )
     return Scene(town, navigator, routes, scenario)
@@ -161,7 +168,7 @@ def _slots(graph: Graph, room: NDArray[np.bool_]) -> NDArray[np.int64]:
 
 
 def _episodes(
-    graph: Graph, room: NDArray[np.bool_], goal_distance: tuple[float, float]
+    graph: Graph, room: NDArray[np.bool_], goal_distance: tuple[float, float], seed: int
 ) -> tuple[list[Route], list[NDArray[np.int64]]]:
     """Goals all over the map, each with the starts that lie `goal_distance` from it.
 
@@ -169,7 +176,7 @@ def _episodes(
     """
     count = int(np.clip(_GOAL_BYTES // (12 * len(room)), 8, _GOALS))
     candidates = np.flatnonzero(room)
-    goals = np.random.default_rng(0).choice(candidates, min(count, len(candidates)), replace=False)
+    goals = np.random.default_rng(seed).choice(candidates, min(count, len(candidates)), replace=False)
     tables = [build_table(graph, int(goal)) for goal in goals]
     costs = np.array([table.entries["cost"][candidates] for table in tables])
     unhurried = np.array([table.entries["time"][candidates] for table in tables]) >= min(
