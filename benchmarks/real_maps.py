@@ -7,6 +7,7 @@ import argparse
 import gzip
 import json
 import resource
+import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -70,7 +71,7 @@ def logs(path):
 
 
 def driving(path):
-    config = {"scenarios": path, "vehicles_count": 0, "replay": False, "duration": 300}
+    config = {"scenarios": path, "vehicles_count": 0, "replay": False}
     env, endings = gym.make("highway_nav:nav-scenario-v0", config=config), Counter()
     for seed in range(ROUTES):
         env.reset(seed=seed)
@@ -103,8 +104,6 @@ def bare_parsers(path, folder):
 
 
 def netconvert(option, source, target):
-    import subprocess
-
     import sumo
     import sumolib
 

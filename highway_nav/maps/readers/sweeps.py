@@ -17,6 +17,7 @@ _RUN_UP, _RUN_OUT = 6.0, 50.0  # [m] the most that is driven before and after a 
 _SETTLED = 40.0  # [m] before the end of a run, a car that is within its lane stays there
 _NOSE = 1.0  # [m] The middle of what a turning car sweeps is this far ahead of its centre.
 _ROOM, _ROOM_AT_FULL_LOCK = 1.8, 2.7  # [m] to each side
+_SPREAD = 0.15  # Drivers' paths differ by this share of their distance from the lane.
 _TOLERANCE = 0.3  # [m]
 _GENTLE = 0.4  # [rad] in all, along a lane
 
@@ -119,8 +120,9 @@ def _drive(paths: _Paths, runs: Indices, spans: Floats, rows: Floats) -> int:
             lane_x, lane_y = _place(paths, *_walk(paths, run, point, along + _NOSE))
             here = paths.points[point]
             z = here[Z] + (paths.points[point + 1, Z] - here[Z]) * max(along, 0.0) / paths.steps[point]
-            room = _ROOM + (_ROOM_AT_FULL_LOCK - _ROOM) * abs(slip) / _MOST_SLIP
-            outside = norm(nose_x - lane_x, nose_y - lane_y) + room > here[RADIUS]
+            astray = norm(nose_x - lane_x, nose_y - lane_y)
+            room = _ROOM + (_ROOM_AT_FULL_LOCK - _ROOM) * abs(slip) / _MOST_SLIP + _SPREAD * min(astray, 10.0)
+            outside = astray + room > here[RADIUS]
             if outside and not was_outside:
                 count = _write(rows, count, last_x, last_y, z, _ROOM, True)
             if outside or was_outside:

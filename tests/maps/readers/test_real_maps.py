@@ -1,5 +1,6 @@
 """Public maps and logs, against their own libraries and each other."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
@@ -87,3 +88,18 @@ def test_no_lane_change_leads_from_an_overpass_to_the_road_below(real_maps):
     heights = graph.segments["z"]
     assert np.ptp(heights) > 8
     assert np.ptp(heights[np.vstack([graph.longitudinal, graph.lateral])], axis=1).max() < 3
+
+
+@pytest.mark.parametrize(
+    "name", ["opendrive/Town04.xodr", "osm/garching_intersection.osm", "sumo/acosta_buslanes.net.xml"]
+)
+def test_the_reference_driver_gets_through_tight_turns_and_short_lanes(real_maps, load_or_skip, name):
+    config = {"scenarios": load_or_skip(real_maps / name), "vehicles_count": 0, "replay": False}
+    env, arrivals = gym.make("highway_nav:nav-scenario-v0", config=config).unwrapped, 0
+    for seed in range(20):
+        env.reset(seed=seed)
+        terminated = truncated = False
+        while not (terminated or truncated):
+            _, _, terminated, truncated, info = env.step(env.expert_action())
+        arrivals += info["is_success"]
+    assert arrivals >= 19
