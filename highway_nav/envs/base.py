@@ -205,7 +205,7 @@ class CompiledEnv(RenderedEnv):
 
     def _reset(self) -> None:
         """Subclasses call this first, and may then move cars or add to the road."""
-        self.simulation.renew(scene=self._scene)
+        self.simulation.renew(None if self._scene is None else [self._scene])
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         self._simulate(action)

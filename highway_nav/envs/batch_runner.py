@@ -25,7 +25,7 @@ _ONE_BY_ONE = (
     'Run one environment at a time instead: gym.make_vec(..., vectorization_mode="sync" or "async"), '
     "or Stable-Baselines3's own make_vec_env."
 )
-_CHUNK = 128  # agents stepped and then observed together, while their data is in the cache
+_CHUNK = 256  # agents stepped and then observed together, while their data is in the cache
 
 
 class BatchRunner:

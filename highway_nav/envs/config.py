@@ -8,7 +8,7 @@ from typing import Any
 
 from highway_nav import checks
 from highway_nav.navigation.navigator import DEFAULT_SETTINGS, checked_settings
-from highway_nav.sim.state import Controls, Rules
+from highway_nav.sim.state import REACTION_TIME, Controls, Rules
 
 MAX_CARS = 100_000
 
@@ -142,6 +142,7 @@ def rules_from(config: Mapping[str, Any], controls: Controls, weights: list[floa
         controls=controls,
         dt=1 / (policy * substeps),
         substeps=substeps,
+        decide_every=max(int(REACTION_TIME * policy * substeps + 1e-9), 1),
         duration=math.nan if duration is None else duration,
         vehicles_count=checks.integer("vehicles_count", config["vehicles_count"], 0, MAX_CARS),
         initial_speed=checks.real("initial_speed", config["initial_speed"], 0, 100),

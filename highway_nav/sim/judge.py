@@ -66,7 +66,7 @@ def track(town: Town, car: Any, agent: Any) -> None:
     """Update the agent's place on its route."""
     advance(town.graph, table_at(car.table), agent, car.x, car.y, car.hx, car.hy)
     segment = town.graph.segments[agent.segment]
-    car.segment, car.z = agent.segment, segment.z
+    car.segment, car.lane, car.z = agent.segment, segment.lane, segment.z
     car.along, car.offset = local(segment, car.x, car.y)
     agent.in_lane = fits(segment, car.x, car.y, car.hx, car.hy)
 

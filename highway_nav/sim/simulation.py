@@ -15,7 +15,7 @@ from highway_nav.sim.judge import TERMS
 from highway_nav.sim.marks import Marks, new_marks
 from highway_nav.sim.pool import Pool
 from highway_nav.sim.restart import restart
-from highway_nav.sim.state import AGENT, CAR, FIRST_TERM, WORLD, Batch, Rules
+from highway_nav.sim.state import AGENT, CAR, FIRST_TERM, HINTS, WORLD, Batch, Rules
 from highway_nav.sim.step import step
 from highway_nav.sim.town import Scene
 
@@ -49,7 +49,8 @@ class Simulation:
             self._prepare(scene)
 
     def _adopt(self, rules: Rules, **state: np.ndarray) -> None:
-        self.batch = Batch(rules=rules, towns=self.pool.addresses, **state)
+        hints = np.zeros((len(state["actions"]), HINTS), np.int64)
+        self.batch = Batch(rules=rules, towns=self.pool.addresses, hints=hints, **state)
         self.marks = self.new_scratch()
 
     def _state(self) -> dict[str, np.ndarray]:
@@ -71,13 +72,12 @@ class Simulation:
     def seed(self, world: int, seed: int) -> None:
         self.batch.worlds["random"][world] = (seed * 0xD1342543DE82EF95 + (seed >> 64)) % (1 << 64)
 
-    def renew(self, scene: int | None = None) -> None:
-        """Start new episodes in every world, on the given scene or on drawn ones."""
-        worlds = self.batch.worlds
-        self.batch.due[:], worlds["pinned"] = True, scene is not None
-        if scene is not None:
-            self.ready = False
-            worlds["scene"], worlds["town"] = scene, self._load(scene, may_skip=False)
+    def renew(self, scenes: Sequence[int] | None = None) -> None:
+        """Start new episodes in every world, each on its given scene or on a drawn one."""
+        worlds, self.ready = self.batch.worlds, False
+        self.batch.due[:], worlds["pinned"] = True, scenes is not None
+        for world, scene in enumerate(scenes or ()):
+            worlds["scene"][world], worlds["town"][world] = scene, self._load(scene, may_skip=False)
         self.restart()
 
     def restart(self) -> None:

@@ -10,6 +10,9 @@ ABSENT, CONTROLLED, TRAFFIC, REPLAYED, EXTERNAL = range(5)
 # How actions are read.
 CONTINUOUS, DISCRETE, META = range(3)
 
+HINTS = 48
+REACTION_TIME = 0.2
+"""[s] between a traffic car's decisions, as nearly as the physics step allows."""
 CAR_LENGTH, CAR_WIDTH = 5.0, 2.0
 FAR = 1e12
 """[m] The x of absent cars, which sorts them last."""
@@ -40,6 +43,7 @@ CAR = record(
     vigour="f4",  # its greatest acceleration [m/s2]
     politeness="f4",
     segment="i4",
+    lane="i4",  # that segment's
     previous_lane="i4",  # or -1
     vacated="i4",  # the segment alongside that it has not fully left, or -1
     gate="i4",  # the next lane that it needs right of way for, or -1
@@ -124,6 +128,7 @@ class Rules(Bundle):
     controls = nested(Controls)
     dt = number(float)  # of a physics step [s]
     substeps = number(int)  # physics steps per action
+    decide_every = number(int)  # physics steps per decision of the traffic
     duration = number(float)  # [s] or NaN for the length of the log
     vehicles_count = number(int)
     initial_speed = number(float)
@@ -156,3 +161,4 @@ class Batch(Bundle):
     due = array(np.bool_, ndim=2)  # (W, A) its episode is over: `step` passes it by, and `restart` renews it
     actions = array(np.float64, ndim=2)  # (W A, 2)
     results = array(np.float64, ndim=2)  # (W A, outcomes + terms)
+    hints = array(np.int64, ndim=2)  # (W A, HINTS) scratch: see `prefetch`

@@ -9,7 +9,7 @@ from highway_nav.sim.dynamics import move_bicycle
 from highway_nav.sim.judge import close_step, judge, open_step
 from highway_nav.sim.logs import remove, replay
 from highway_nav.sim.marks import Marks
-from highway_nav.sim.signals import signal_time
+from highway_nav.sim.prefetch import SMALL_BATCH, is_stale, note_step, prepare_step
 from highway_nav.sim.state import ABSENT, CONTROLLED, FIRST_TERM, META, REPLAYED, REWARD, Batch
 from highway_nav.sim.town import Town, town_at
 from highway_nav.sim.traffic import drive_traffic
@@ -22,6 +22,8 @@ def step(batch: Batch, marks: Marks, first: int, end: int, act: bool, first_tick
     for index in range(first, end):
         world, cars, agents = batch.worlds[index], batch.cars[index], batch.agents[index]
         results, town = batch.results[index * count : (index + 1) * count], town_at(world.town)
+        if len(batch.worlds) > SMALL_BATCH:
+            prepare_step(batch, index, end)
         if is_due(batch, index):
             continue
         if first_tick == 0:
@@ -34,6 +36,8 @@ def step(batch: Batch, marks: Marks, first: int, end: int, act: bool, first_tick
         for agent in range(count if end_tick == rules.substeps else 0):
             if cars[agent].role == CONTROLLED:
                 close_step(town, rules, world, cars[agent], agents[agent], results[agent])
+                if is_stale(batch, world):
+                    note_step(batch, index * count + agent, town, cars[agent])
 
 
 @inline
@@ -68,7 +72,7 @@ def tick(batch: Batch, marks: Marks, index: int) -> None:
     rules, world, agents = batch.rules, batch.worlds[index], batch.agents[index]
     town, cars = town_at(world.town), batch.cars[index, : world.count]
     if world.traffic > 0:
-        drive_traffic(town, marks, world, cars, agents, signal_time(rules, world), rules.dt)
+        drive_traffic(town, rules, marks, world, cars, agents)
     world.ticks += 1
     for number in range(len(agents)):
         car = cars[number]

@@ -16,7 +16,8 @@ from highway_nav.sim.lane_changes import better_lane
 from highway_nav.sim.logs import remove
 from highway_nav.sim.marks import BODY, HOLDS, Marks, add_mark, mark_claim, mark_world
 from highway_nav.sim.planning import plan
-from highway_nav.sim.state import ABSENT, CAR_LENGTH, CAR_WIDTH, CONTROLLED, TRAFFIC
+from highway_nav.sim.state import ABSENT, CAR_LENGTH, CAR_WIDTH, CONTROLLED, TRAFFIC, Rules
+from highway_nav.sim.signals import signal_time
 from highway_nav.sim.town import Town
 
 START_SPEED = 4.0
@@ -34,19 +35,18 @@ _STANDING = 0.3  # [m/s]
 
 
 @helper
-def drive_traffic(
-    town: Town, marks: Marks, world: Any, cars: Any, agents: Any, time: float, dt: float
-) -> None:
+def drive_traffic(town: Town, rules: Rules, marks: Marks, world: Any, cars: Any, agents: Any) -> None:
     for car in cars[len(agents) :]:
         if car.role == TRAFFIC:
             car.last_x, car.last_y = car.x, car.y
-    steps = math.ceil(dt / _LONGEST_STEP)
-    dt /= steps
+    steps = math.ceil(rules.dt / _LONGEST_STEP)
+    time, dt = signal_time(rules, world), rules.dt / steps
     for step in range(steps):
-        mark_world(town, marks, cars, agents)
-        for index in range(len(cars)):
-            if cars[index].role == TRAFFIC or cars[index].role == CONTROLLED:
-                _decide(town, marks, world, cars, index, time + step * dt, dt)
+        if world.ticks % rules.decide_every == 0:
+            mark_world(town, marks, cars, agents)
+            for index in range(len(cars)):
+                if cars[index].role == TRAFFIC or cars[index].role == CONTROLLED:
+                    _decide(town, marks, world, cars, index, time + step * dt, dt * rules.decide_every)
         for index in range(len(agents), len(cars)):
             car = cars[index]
             if car.role == TRAFFIC:
@@ -147,7 +147,7 @@ def place_on_rails(town: Town, car: Any, slope: float) -> None:
     squared = turn * turn  # A small angle's series is far cheaper than sin and cos.
     cos = 1.0 - squared * (1 / 2 - squared * (1 / 24 - squared * (1 / 720)))
     sin = turn * (1.0 - squared * (1 / 6 - squared * (1 / 120 - squared * (1 / 5040))))
-    car.z, car.heading = segment.z, segment.heading + turn
+    car.z, car.lane, car.heading = segment.z, segment.lane, segment.heading + turn
     car.hx, car.hy = ux * cos - uy * sin, uy * cos + ux * sin
 
 
@@ -180,7 +180,7 @@ def new_car(car: Any, role: int) -> None:
     car.speed = car.acceleration = car.steering = car.along = car.offset = 0.0
     car.waited = car.rest = car.gate_distance = 0.0
     car.previous_lane = car.vacated = car.gate = car.goal = -1
-    car.segment = car.table = car.claim = 0
+    car.segment = car.lane = car.table = car.claim = 0
     car.eagerness, car.headway, car.vigour, car.politeness = 1.0, 1.2, 2.5, 0.0
 
 

@@ -18,6 +18,7 @@ from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.lookup import feasibility, fill_waypoints
 from highway_nav.navigation.tables import lane_after, table_at
 from highway_nav.sim.sensors.base import Rows, Sensor, clear, in_frame, ranks_within, seat
+from highway_nav.sim.prefetch import FOR_SENSOR, is_stale, note_grid, note_route, recall
 from highway_nav.sim.signals import GREEN, OFF, light_on, signal_time
 from highway_nav.sim.state import ABSENT, Batch
 from highway_nav.sim.town import Town, town_at
@@ -110,6 +111,8 @@ def _read_rows(
     batch: Batch, layout: _Layout, rows: Rows, places: Rows, out: Values, shares: Values, points: Any
 ) -> None:
     for item in range(len(rows)):
+        if item + 1 < len(rows):
+            recall(batch, rows[item + 1], FOR_SENSOR)
         index, me = seat(batch, rows[item])
         world, car, agent, values = (
             batch.worlds[index],
@@ -137,6 +140,10 @@ def _read_rows(
             write_goal(town, car, values[at:])
             at += GOAL_SIZE
         write_signal(town, car, signal_time(batch.rules, world), values[at:])
+        if is_stale(batch, world):
+            hints = batch.hints[rows[item], FOR_SENSOR[0] : FOR_SENSOR[1]]
+            count = note_grid(hints, np.int64(0), town.far_curbs, car.x, car.y, layout.curb_fan.reach)
+            note_route(hints, count, town, car, int(layout.waypoints * layout.spacing / 4))
 
 
 @inline
