@@ -7,12 +7,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 16
+ROW = WIDTH // 2
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INT, _WORD = ir.IntType(32), ir.IntType(64)
 
 
 class _PackType(types.Type):

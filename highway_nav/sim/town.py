@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +57,7 @@ class Town(Bundle):
     first_start = array(np.int32)
     slots = array(np.int32)  # segments on which traffic may start, all at once
     spots = array(np.float64, ndim=2)  # (N, 4) x, y, hx, hy of where to park, by goal segment; or empty
+    elements = array(np.int64)  # (1,) the address of its `Elements`, or 0 until a sensor needs them
     log = nested(Log)
 
 
@@ -71,10 +73,17 @@ class Scene:
     routes: list[Route]  # by goal
     scenario: Scenario | None
 
+    def __post_init__(self) -> None:
+        SCENES[self.town.address] = self
+
     @property
     def nbytes(self) -> int:
         """Roughly."""
         return len(self.town.pace) * (400 + 12 * len(self.routes)) + self.town.log.states.nbytes
+
+
+SCENES: "WeakValueDictionary[int, Scene]" = WeakValueDictionary()
+"""By the address of their town."""
 
 
 def build_scene(
@@ -111,6 +120,7 @@ def build_scene(
         first_start=np.cumsum([0, *map(len, starts)]),
         slots=_slots(graph, room),
         spots=np.zeros((0, 4)),
+        elements=[0],
         log=log,
     )
     return Scene(town, navigator, routes, scenario)

@@ -1,5 +1,6 @@
 """What every compiled observation offers, and the kernel pieces that they share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from highway_nav import checks
 from highway_nav.jit import inline
 from highway_nav.sim.state import Batch
 
@@ -33,6 +35,30 @@ class Sensor(ABC):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Sensor":
         return self
+
+
+class PartedSensor(Sensor):
+    """`slices` names the parts of the flat vector; `flatten=False` gives them as a Dict."""
+
+    def __init__(self, shapes: Mapping[str, tuple[int, ...]], bound: float, flatten: bool) -> None:
+        self.shapes = {name: shape for name, shape in shapes.items() if shape[0]}
+        ends = np.cumsum([0, *map(math.prod, self.shapes.values())]).tolist()
+        self.slices = dict(zip(self.shapes, map(slice, ends, ends[1:]), strict=False))
+        self.size, self.flatten = ends[-1], checks.flag("flatten", flatten)
+        parts: Any = {name: spaces.Box(-bound, bound, shape) for name, shape in self.shapes.items()}
+        self.space = spaces.Box(-bound, bound, (self.size,)) if flatten else spaces.Dict(parts)
+
+    def empty(self, rows: int) -> NDArray[np.float32]:
+        return np.empty((rows, self.size), np.float32)
+
+    def present(self, out: NDArray[np.float32], place: Any) -> Any:
+        flat = out[place]
+        if self.flatten:
+            return flat
+        return {
+            name: flat[..., self.slices[name]].reshape(*flat.shape[:-1], *shape)
+            for name, shape in self.shapes.items()
+        }
 
 
 class SensorGroup(Sensor):

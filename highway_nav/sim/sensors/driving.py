@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from highway_nav import checks
@@ -17,7 +16,7 @@ from highway_nav.jit import helper, inline, kernel
 from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.lookup import feasibility, fill_waypoints
 from highway_nav.navigation.tables import lane_after, table_at
-from highway_nav.sim.sensors.base import Rows, Sensor, clear, in_frame, ranks_within, seat
+from highway_nav.sim.sensors.base import PartedSensor, Rows, clear, in_frame, ranks_within, seat
 from highway_nav.sim.prefetch import FOR_SENSOR, is_stale, note_grid, note_route, recall
 from highway_nav.sim.signals import GREEN, OFF, light_on, signal_time
 from highway_nav.sim.state import ABSENT, Batch
@@ -44,9 +43,7 @@ class _Layout(Bundle):
     sparse_goal = number(bool)
 
 
-class Driving(Sensor):
-    """`slices` names the parts of the flat vector; `flatten=False` gives them as a Dict."""
-
+class Driving(PartedSensor):
     def __init__(
         self,
         lane_rays: int = 16,
@@ -77,27 +74,10 @@ class Driving(Sensor):
             "goal": (GOAL_SIZE * layout.sparse_goal,),
             "signal": (SIGNAL_SIZE,),
         }
-        self.shapes = {name: shape for name, shape in shapes.items() if shape[0]}
-        ends = np.cumsum([0, *map(math.prod, self.shapes.values())]).tolist()
-        self.slices = dict(zip(self.shapes, map(slice, ends, ends[1:]), strict=False))
-        self.size, self.flatten = ends[-1], checks.flag("flatten", flatten)
-        parts: Any = {name: spaces.Box(-BOUND, BOUND, shape) for name, shape in self.shapes.items()}
-        self.space = spaces.Box(-BOUND, BOUND, (self.size,)) if flatten else spaces.Dict(parts)
-
-    def empty(self, rows: int) -> Values:
-        return np.empty((rows, self.size), np.float32)
+        super().__init__(shapes, BOUND, flatten)
 
     def read(self, batch: Batch, rows: Rows, places: Rows, out: Values) -> None:
         _read(batch, self.layout, rows, places, out)
-
-    def present(self, out: Values, place: Any) -> Any:
-        flat = out[place]
-        if self.flatten:
-            return flat
-        return {
-            name: flat[..., self.slices[name]].reshape(*flat.shape[:-1], *shape)
-            for name, shape in self.shapes.items()
-        }
 
 
 @kernel
