@@ -15,6 +15,7 @@ from highway_nav.sim.sensors.driving import Driving
 from highway_nav.sim.sensors.goal import Navigation, RelativeGoal
 from highway_nav.sim.sensors.kinematics import FEATURES, Kinematics
 from highway_nav.sim.sensors.lidar import LaneLidar, Lidar
+from highway_nav.sim.sensors.road_graph import RoadGraph
 
 SENSORS: dict[str, type[Sensor]] = {
     "Driving": Driving,
@@ -23,6 +24,7 @@ SENSORS: dict[str, type[Sensor]] = {
     "LidarObservation": Lidar,
     "NavigationObservation": Navigation,
     "RelativeGoalObservation": RelativeGoal,
+    "RoadGraph": RoadGraph,
 }
 _IN_PYTHON: dict[str, Any] = {
     "AttributesObservation": stock.AttributesObservation,

@@ -96,3 +96,83 @@ def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _elementwise(
         lambda ir, a, b, c, d: ir.select(ir.fcmp_ordered(">", a, b), c, d), a, b, then, otherwise
     )
+
+
+@intrinsic
+def subtract(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(lambda builder, a, b: builder.fsub(a, b), a, b)
+
+
+def _shuffled(builder: Any, vector: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+
+@intrinsic
+def swap_pairs(_: Any, pack: Any) -> Any:
+    return _elementwise(lambda builder, a: _shuffled(builder, a, [lane ^ 1 for lane in range(WIDTH)]), pack)
+
+
+@intrinsic
+def row_of(_: Any, numbers: Any) -> Any:
+    """A row, which is the first half of a pack, from a tuple of eight floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        pack = _VECTOR(None)
+        for lane, value in enumerate(cgutils.unpack_tuple(builder, operands[0])):
+            pack = builder.insert_element(pack, context.cast(builder, value, numbers[lane], types.float32), _INT(lane))
+        return pack
+
+    return _PACK(numbers), generate
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+    pointer = _pointer(context, builder, signature, operands)
+    return builder.bitcast(pointer, ir.VectorType(ir.FloatType(), ROW).as_pointer())
+
+
+@intrinsic
+def load_row(_: Any, values: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        row = builder.load(_row_pointer(context, builder, signature, operands), align=4)
+        return _shuffled(builder, row, [*range(ROW)] * 2)
+
+    return _PACK(values, types.int64), generate
+
+
+@intrinsic
+def store_row(_: Any, values: Any, start: Any, pack: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> None:
+        row = _shuffled(builder, operands[2], range(ROW))
+        builder.store(row, _row_pointer(context, builder, signature, operands), align=4)
+
+    return types.void(values, types.int64, pack), generate
+
+
+def _below(context: Any, builder: Any, signature: Any, operands: Any) -> tuple[Any, Any]:
+    """Of the last two operands: where the first is less than the second, and in how many lanes."""
+    pack, limit = (_as_pack(context, builder, operands[n], signature.args[n]) for n in (-2, -1))
+    mask = builder.fcmp_ordered("<", pack, limit)
+    return mask, builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), _WORD))
+
+
+@intrinsic
+def count_below(_: Any, pack: Any, limit: Any) -> Any:
+    return types.int64(pack, limit), lambda *arguments: _below(*arguments)[1]
+
+
+@intrinsic
+def list_below(_: Any, listed: Any, start: Any, first: Any, pack: Any, limit: Any) -> Any:
+    """Write `first` + each lane that is below `limit` to the int32s from `listed[start]`. Returns how many."""
+
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        mask, count = _below(context, builder, signature, operands)
+        lanes = ir.VectorType(_INT, WIDTH)
+        firsts = builder.insert_element(lanes(None), builder.trunc(operands[2], _INT), _INT(0))
+        numbers = builder.add(_shuffled(builder, firsts, [0] * WIDTH), lanes(list(range(WIDTH))))
+        pointer = builder.bitcast(_pointer(context, builder, signature, operands), _INT.as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [lanes, pointer.type, mask.type])
+        compress = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.compressstore.v16i32")
+        builder.call(compress, [numbers, pointer, mask])
+        return count
+
+    return types.int64(listed, types.int64, types.int64, pack, limit), generate

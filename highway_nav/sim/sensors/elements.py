@@ -1,0 +1,76 @@
+"""A map as short, straight elements: its lanes' segments, and its lines and curbs cut to match."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from highway_nav.bundle import Bundle, array, from_address, nested
+from highway_nav.geometry.nearest import Points, build_points, nearby_order
+from highway_nav.maps.road_map import Line
+from highway_nav.navigation.navigator import Navigator
+from highway_nav.navigation.segments import MAX_LENGTH
+from highway_nav.sim.town import SCENES, Scene
+
+SIZE_UNIT = 10.0
+"""[m] of lengths and widths."""
+CURB, LANE = -1.0, 0.0
+"""Kinds. A line's is (1 + its `Line`) / 5."""
+BOUND_SIZE = 2.0
+
+_TOLERANCE = 0.1  # [m] by which an element may leave the line that it stands for
+
+
+class Elements(Bundle):
+    centres = nested(Points)
+    rows = array(np.float32, ndim=2)  # (n, 8) x, y, cos, sin, length, width, kind, 0
+    segments = array(np.int32, ndim=2)  # (n, 3) in the graph: to its left, itself, to its right; or -1
+    radii = array(np.float32)  # by graph segment: how far the last car there had to look. It only saves time.
+
+
+elements_at = from_address(Elements)
+
+_BUILT: WeakKeyDictionary[Scene, Elements] = WeakKeyDictionary()
+
+
+def attach_elements(town: int) -> None:
+    """Give the town at this address its elements, for as long as its scene lives. Threads may race."""
+    scene = SCENES[town]
+    scene.town.elements[0] = _BUILT.setdefault(scene, build_elements(scene.navigator)).address
+
+
+def build_elements(navigator: Navigator) -> Elements:
+    road_map, graph = navigator.road_map, navigator.graph
+    lines, kinds = _recut(road_map.lines, (1.0 + road_map.line_kinds) / len(Line))
+    curbs, curb_kinds = _recut(road_map.curbs, np.full(len(road_map.curbs), CURB))
+    ends = np.concatenate([np.stack([graph.starts, graph.ends], axis=1), lines, curbs])
+    steps, count = ends[:, 1] - ends[:, 0], len(graph.segments)
+    lengths = np.hypot(*steps.T)
+    rows, segments = np.zeros((len(ends), 8)), np.full((len(ends), 3), -1)
+    rows[:, :2], rows[:, 2:4] = ends.mean(axis=1), steps / np.maximum(lengths, 1e-9)[:, None]
+    rows[:, 4], rows[:count, 5] = lengths / SIZE_UNIT, 2 * graph.segments["half_width"] / SIZE_UNIT
+    rows[:, 4:6] = np.minimum(rows[:, 4:6], BOUND_SIZE)
+    rows[count:, 6] = np.concatenate([kinds, curb_kinds])
+    segments[:count] = np.column_stack([graph.segments["left"], np.arange(count), graph.segments["right"]])
+    order = nearby_order(rows[:, :2])
+    return Elements(
+        centres=build_points(rows[order, :2]), rows=rows[order], segments=segments[order], radii=np.zeros(count)
+    )
+
+
+def _recut(pieces: NDArray[np.float64], kinds: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[Any]]:
+    """Sources draw a line in pieces of anything from centimetres to kilometres."""
+    import shapely
+
+    real = (pieces[:, 0] != pieces[:, 1]).any(axis=1)
+    pieces, kinds = pieces[real], kinds[real]
+    if len(pieces) == 0:
+        return pieces, kinds
+    opens = np.append(True, (pieces[1:, 0] != pieces[:-1, 1]).any(axis=1) | (kinds[1:] != kinds[:-1]))
+    kept, chain = np.column_stack([opens, np.ones_like(opens)]), np.cumsum(opens) - 1
+    chains = shapely.linestrings(pieces[kept], indices=np.repeat(chain, 1 + opens))
+    chains = shapely.segmentize(shapely.simplify(chains, _TOLERANCE, preserve_topology=False), MAX_LENGTH)
+    points, chain = shapely.get_coordinates(chains, return_index=True)
+    joined = (chain[1:] == chain[:-1]) & (points[1:] != points[:-1]).any(axis=1)
+    return np.stack([points[:-1], points[1:]], axis=1)[joined], kinds[opens][chain[1:][joined]]

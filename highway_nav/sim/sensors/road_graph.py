@@ -1,0 +1,237 @@
+"""The nearest cars and map elements as rows of seven, with the route, in the car's own frame."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from highway_nav import checks
+from highway_nav.bundle import Bundle, number
+from highway_nav.geometry.grid import LEVEL_GAP
+from highway_nav.geometry.nearest import choose, gather, squares_to
+from highway_nav.geometry.simd import (
+    ROW,
+    WIDTH,
+    count_below,
+    dot,
+    if_greater,
+    load,
+    load_row,
+    repeated,
+    row_of,
+    store,
+    store_row,
+    subtract,
+    swap_pairs,
+)
+from highway_nav.jit import helper, inline, kernel
+from highway_nav.navigation.tables import table_at
+from highway_nav.sim.sensors.base import PartedSensor, Rows, clear, seat
+from highway_nav.sim.sensors.driving import (
+    BOUND,
+    EGO_SIZE,
+    GOAL_SIZE,
+    SIGNAL_SIZE,
+    SPEED_UNIT,
+    bounded,
+    write_ego,
+    write_feasibility,
+    write_goal,
+    write_signal,
+    write_waypoints,
+)
+from highway_nav.sim.sensors.elements import SIZE_UNIT, Elements, attach_elements, elements_at
+from highway_nav.sim.signals import signal_time
+from highway_nav.sim.state import ABSENT, FAR, Batch
+from highway_nav.sim.town import Town, town_at
+
+POSITION_UNIT = 50.0
+"""[m]"""
+COLUMNS, ROUTE_COLUMNS = 7, 4
+
+_MARGIN = 3.0  # [m] beyond the radius that the last car on the segment needed
+
+Values = NDArray[np.float32]
+
+
+class _Layout(Bundle):
+    vehicles = number(int)
+    segments = number(int)
+    columns = number(int)  # of a segment
+    reach = number(float)
+    waypoints = number(int)
+    spacing = number(float)
+    feasibility = number(bool)
+    sparse_goal = number(bool)
+
+
+class RoadGraph(PartedSensor):
+    def __init__(
+        self,
+        vehicles_count: int = 63,
+        segments_count: int = 200,
+        maximum_range: float = 200.0,
+        segment_feasibility: bool = False,
+        waypoints: int = 16,
+        spacing: float = 7.5,
+        feasibility: bool = True,
+        sparse_goal: bool = False,
+        flatten: bool = True,
+    ) -> None:
+        routed = not checks.flag("sparse_goal", sparse_goal)
+        if checks.flag("segment_feasibility", segment_feasibility) and sparse_goal:
+            raise ValueError("segment_feasibility would give the route away: it excludes sparse_goal")
+        self.layout = layout = _Layout(
+            vehicles=checks.integer("vehicles_count", vehicles_count, 0, 10_000),
+            segments=checks.integer("segments_count", segments_count, 0, 100_000),
+            columns=COLUMNS + ROUTE_COLUMNS * segment_feasibility,
+            reach=checks.real("maximum_range", maximum_range, 1, 10_000),
+            waypoints=routed * checks.integer("waypoints", waypoints, 0, 1000),
+            spacing=checks.real("spacing", spacing, 0.01, 1000),
+            feasibility=routed and checks.flag("feasibility", feasibility),
+            sparse_goal=not routed,
+        )
+        shapes = {
+            "ego": (EGO_SIZE,),
+            "vehicles": (layout.vehicles, COLUMNS),
+            "segments": (layout.segments, layout.columns),
+            "waypoints": (layout.waypoints, 2),
+            "feasibility": (3 * layout.feasibility,),
+            "goal": (GOAL_SIZE * layout.sparse_goal,),
+            "signal": (SIGNAL_SIZE,),
+        }
+        super().__init__(shapes, max(BOUND, layout.reach / POSITION_UNIT), flatten)
+
+    def read(self, batch: Batch, rows: Rows, places: Rows, out: Values) -> None:
+        while (item := _read(batch, self.layout, rows, places, out)) < len(rows):
+            attach_elements(int(batch.worlds["town"][rows[item] // batch.agents.shape[1]]))
+
+
+@kernel
+def _read(batch: Batch, layout: _Layout, rows: Rows, places: Rows, out: Values) -> int:
+    """Writes nothing if a town lacks its elements, and then returns the first such place in `rows`."""
+    car_packs = most_packs = batch.cars.shape[1] // WIDTH + 1
+    for item in range(len(rows)):
+        address = town_at(batch.worlds[seat(batch, rows[item])[0]].town).elements[0]
+        if address == 0:
+            return item
+        most_packs = max(most_packs, len(elements_at(address).rows) // WIDTH + 1)
+    scratch = (
+        np.empty(most_packs + WIDTH, np.int32),  # packs
+        np.empty(WIDTH * most_packs, np.float32),  # squares
+        np.empty(max(layout.vehicles, layout.segments), np.int32),  # chosen
+    )
+    traffic = np.empty(3 * WIDTH * car_packs, np.float32), np.empty(ROW * batch.cars.shape[1], np.float32)
+    _read_rows(batch, layout, rows, places, out, scratch, traffic, np.empty((layout.waypoints, 2)))
+    return len(rows)
+
+
+@helper
+def _read_rows(
+    batch: Batch, layout: _Layout, rows: Rows, places: Rows, out: Values, scratch: Any, traffic: Any, points: Any
+) -> None:
+    """Rows are written eight wide, so each part spills into the next, which must be written after it."""
+    packed = -1
+    for item in range(len(rows)):
+        index, me = seat(batch, rows[item])
+        world, car, agent = batch.worlds[index], batch.cars[index, me], batch.agents[index, me]
+        values, town, at = out[places[item]], town_at(world.town), EGO_SIZE
+        if car.role == ABSENT:
+            clear(values)
+            continue
+        if index != packed:
+            _pack_cars(batch.cars[index, : world.count], traffic[0], traffic[1])
+            packed = index
+        write_ego(town, car, layout.sparse_goal, values)
+        _write_cars(layout, car, me, world.count, traffic, scratch, values[at:])
+        at += COLUMNS * layout.vehicles
+        _write_elements(layout, town, car, scratch, values[at:])
+        at += layout.columns * layout.segments
+        write_waypoints(town, car, agent, layout.spacing, points, values[at:])
+        at += 2 * layout.waypoints
+        if layout.feasibility:
+            write_feasibility(town, car, agent, values[at:])
+            at += 3
+        if layout.sparse_goal:
+            write_goal(town, car, values[at:])
+            at += GOAL_SIZE
+        write_signal(town, car, signal_time(batch.rules, world), values[at:])
+
+
+@inline
+def _pack_cars(cars: Any, packs: Values, rows: Values) -> None:
+    """Once for all the agents of a world: x, y and z by sixteens, and each car's row in the world frame."""
+    store(packs, 3 * WIDTH * (len(cars) // WIDTH), repeated(FAR))
+    for index in range(len(cars)):
+        car, at = cars[index], 3 * WIDTH * (index // WIDTH) + index % WIDTH
+        packs[at], packs[at + WIDTH], packs[at + 2 * WIDTH] = car.x, car.y, car.z
+        length, width = bounded(car.length * (1 / SIZE_UNIT)), bounded(car.width * (1 / SIZE_UNIT))
+        speed = bounded(car.speed * (1 / SPEED_UNIT))
+        store_row(rows, ROW * index, row_of((car.x, car.y, car.hx, car.hy, length, width, speed, 0.0)))
+
+
+@inline
+def _limit(layout: _Layout) -> float:
+    """The squared range, less a little so that rounding takes no position out of the space."""
+    return 0.99999 * layout.reach * layout.reach
+
+
+@inline
+def _write_cars(layout: _Layout, car: Any, me: int, count: int, traffic: Any, scratch: Any, values: Values) -> None:
+    (packs, squares, chosen), limit, within = scratch, _limit(layout), 0
+    positions, count = traffic[0], count // WIDTH + 1
+    own = 3 * WIDTH * (me // WIDTH) + me % WIDTH
+    positions[own] = FAR
+    for pack in range(count):
+        dz = subtract(load(positions, WIDTH * (3 * pack + 2)), car.z)
+        to_cars = squares_to(positions, 3 * WIDTH * pack, car.x, car.y)
+        to_cars = if_greater(LEVEL_GAP**2, dot(dz, dz, 0.0, 0.0), to_cars, math.inf)
+        store(squares, WIDTH * pack, to_cars)
+        packs[pack], within = pack, within + count_below(to_cars, limit)
+    positions[own] = car.x
+    found = choose(packs, squares, count, within, limit, 0.0, layout.vehicles, chosen)[0]
+    _write_rows(car, traffic[1], chosen[:found], COLUMNS, values[: COLUMNS * layout.vehicles])
+
+
+@inline
+def _write_elements(layout: _Layout, town: Town, car: Any, scratch: Any, values: Values) -> None:
+    (packs, squares, chosen), elements = scratch, elements_at(town.elements[0])
+    radius = np.float64(elements.radii[car.segment])
+    reach = radius + _MARGIN
+    while True:
+        limit = min(reach * reach, _limit(layout))
+        count, within = gather(elements.centres, car.x, car.y, limit, packs, squares)
+        if within >= layout.segments or reach >= layout.reach:
+            break
+        reach = 1.25 * reach + _MARGIN
+    found, bound = choose(packs, squares, count, within, limit, radius * radius, layout.segments, chosen)
+    elements.radii[car.segment] = math.sqrt(bound)
+    _write_rows(car, elements.rows, chosen[:found], layout.columns, values[: layout.columns * layout.segments])
+    if layout.columns > COLUMNS:
+        _write_route(town, elements, car, chosen[:found], values)
+
+
+@inline
+def _write_rows(car: Any, rows: Values, chosen: NDArray[np.int32], columns: int, values: Values) -> None:
+    """The chosen rows with their positions and directions in the car's frame, then zeros."""
+    hx, hy, scale = car.hx, car.hy, 1 / POSITION_UNIT
+    origin = row_of((car.x, car.y, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0))
+    straight = row_of((hx * scale, hx * scale, hx, hx, 1.0, 1.0, 1.0, 0.0))
+    crosswise = row_of((hy * scale, -hy * scale, hy, -hy, 0.0, 0.0, 0.0, 0.0))
+    for place in range(len(chosen)):
+        row = subtract(load_row(rows, ROW * np.int64(chosen[np.uint64(place)])), origin)
+        store_row(values, columns * place, dot(row, straight, swap_pairs(row), crosswise))
+    clear(values[columns * len(chosen) :])
+
+
+@helper
+def _write_route(town: Town, elements: Elements, car: Any, chosen: NDArray[np.int32], values: Values) -> None:
+    """Whether each element leads to the goal, and its feasibility: left, own, right."""
+    entries, scale = table_at(car.table).entries, np.float32(1.0 / town.graph.horizon)
+    for place in range(len(chosen)):
+        beside, at = elements.segments[np.uint64(chosen[place])], (COLUMNS + ROUTE_COLUMNS) * place + COLUMNS
+        values[np.uint64(at)] = (beside[1] >= 0) & (entries[np.uint64(max(beside[1], 0))].cost < math.inf)
+        for side in range(3):
+            time = entries[np.uint64(max(beside[side], 0))].time
+            values[np.uint64(at + 1 + side)] = time * scale * np.float32(beside[side] >= 0)
