@@ -19,7 +19,7 @@ WORLDS, CONTROLLED, REPLAYED, STATIC, STEPS = 74, 14, 14, 13, 91
 
 def logged_scene():
     """A town with a log of its own traffic. The last cars stand still at the side of the road."""
-    town, count = highway_nav.generate_map(0, target_num_endpoints=16), CONTROLLED + REPLAYED + STATIC
+    town, count = highway_nav.generate_map(0, target_num_endpoints=20), CONTROLLED + REPLAYED + STATIC
     env = gym.make("nav-scenario-v0", config={"scenarios": town, "vehicles_count": count - 1}).unwrapped
     env.reset(seed=0)
     frames = []
@@ -35,7 +35,9 @@ def logged_scene():
     static["speed"] = 0.0
     valid = np.ones(STEPS, np.bool_)
     tracks = [
-        Track(str(n), "vehicle", 5, 2, np.c_[log["x"], log["y"]], log["heading"], log["speed"], log["z"], valid)
+        Track(
+            str(n), "vehicle", 5, 2, np.c_[log["x"], log["y"]], log["heading"], log["speed"], log["z"], valid
+        )
         for n, log in enumerate(logs)
     ]
     return Scenario("town", town, 0.1, tracks)
@@ -80,7 +82,9 @@ def main():
         envs, policy = make(scene, **options)
         rate = envs.num_envs / seconds_per_call(lambda: envs.step(policy()), 3.0)  # noqa: B023
         yardstick = steps_per_second(cartpole, itertools.cycle((0, 1, 1, 0)).__next__)
-        report(f"agent-steps/s, {name} (C = {yardstick:,.0f})", f"{rate:,.0f} = {rate / yardstick:.1f} C", target)
+        report(
+            f"agent-steps/s, {name} (C = {yardstick:,.0f})", f"{rate:,.0f} = {rate / yardstick:.1f} C", target
+        )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,9 @@ def build_points(xy: NDArray[np.float64]) -> Points:
     levels = []
     for _ in range(2):
         firsts = np.arange(0, len(boxes), WIDTH)
-        boxes = np.hstack([np.minimum.reduceat(boxes[:, :2], firsts), np.maximum.reduceat(boxes[:, 2:], firsts)])
+        boxes = np.hstack(
+            [np.minimum.reduceat(boxes[:, :2], firsts), np.maximum.reduceat(boxes[:, 2:], firsts)]
+        )
         levels.append(_in_packs(boxes))
     return Points(packs=packs, pack_boxes=levels[0], group_boxes=levels[1])
 
@@ -74,7 +76,9 @@ def _squares_to_boxes(boxes: Floats, row: int, x: float, y: float) -> Any:
 
 
 @inline
-def gather(points: Points, x: float, y: float, limit: float, packs: Numbers, squares: Floats) -> tuple[int, int]:
+def gather(
+    points: Points, x: float, y: float, limit: float, packs: Numbers, squares: Floats
+) -> tuple[int, int]:
     """List the packs that may have a squared distance below `limit`, and write their points' to `squares`.
 
     Returns how many packs, and how many such points.
@@ -103,7 +107,14 @@ def _count(squares: Floats, count: int, limit: float) -> int:
 
 @helper
 def choose(
-    packs: Numbers, squares: Floats, count: int, within: int, limit: float, guess: float, wanted: int, chosen: Numbers
+    packs: Numbers,
+    squares: Floats,
+    count: int,
+    within: int,
+    limit: float,
+    guess: float,
+    wanted: int,
+    chosen: Numbers,
 ) -> tuple[int, float]:
     """Of the `within` points below `limit`, list the nearest `wanted`. The `guess` of their bound saves time.
 
@@ -126,7 +137,9 @@ def choose(
         steps += 1
     found = 0
     for place in range(count):
-        found += list_below(chosen, found, WIDTH * packs[np.uint64(place)], load(squares, WIDTH * place), high)
+        found += list_below(
+            chosen, found, WIDTH * packs[np.uint64(place)], load(squares, WIDTH * place), high
+        )
     return found, high
 
 

@@ -119,7 +119,9 @@ def row_of(_: Any, numbers: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         pack = _VECTOR(None)
         for lane, value in enumerate(cgutils.unpack_tuple(builder, operands[0])):
-            pack = builder.insert_element(pack, context.cast(builder, value, numbers[lane], types.float32), _INT(lane))
+            pack = builder.insert_element(
+                pack, context.cast(builder, value, numbers[lane], types.float32), _INT(lane)
+            )
         return pack
 
     return _PACK(numbers), generate

@@ -55,7 +55,10 @@ def build_elements(navigator: Navigator) -> Elements:
     segments[:count] = np.column_stack([graph.segments["left"], np.arange(count), graph.segments["right"]])
     order = nearby_order(rows[:, :2])
     return Elements(
-        centres=build_points(rows[order, :2]), rows=rows[order], segments=segments[order], radii=np.zeros(count)
+        centres=build_points(rows[order, :2]),
+        rows=rows[order],
+        segments=segments[order],
+        radii=np.zeros(count),
     )
 
 

@@ -129,7 +129,14 @@ def _read(batch: Batch, layout: _Layout, rows: Rows, places: Rows, out: Values) 
 
 @helper
 def _read_rows(
-    batch: Batch, layout: _Layout, rows: Rows, places: Rows, out: Values, scratch: Any, traffic: Any, points: Any
+    batch: Batch,
+    layout: _Layout,
+    rows: Rows,
+    places: Rows,
+    out: Values,
+    scratch: Any,
+    traffic: Any,
+    points: Any,
 ) -> None:
     """Rows are written eight wide, so each part spills into the next, which must be written after it."""
     packed = -1
@@ -178,7 +185,9 @@ def _limit(layout: _Layout) -> float:
 
 
 @inline
-def _write_cars(layout: _Layout, car: Any, me: int, count: int, traffic: Any, scratch: Any, values: Values) -> None:
+def _write_cars(
+    layout: _Layout, car: Any, me: int, count: int, traffic: Any, scratch: Any, values: Values
+) -> None:
     (packs, squares, chosen), limit, within = scratch, _limit(layout), 0
     positions, count = traffic[0], count // WIDTH + 1
     own = 3 * WIDTH * (me // WIDTH) + me % WIDTH
@@ -207,7 +216,9 @@ def _write_elements(layout: _Layout, town: Town, car: Any, scratch: Any, values:
         reach = 1.25 * reach + _MARGIN
     found, bound = choose(packs, squares, count, within, limit, radius * radius, layout.segments, chosen)
     elements.radii[car.segment] = math.sqrt(bound)
-    _write_rows(car, elements.rows, chosen[:found], layout.columns, values[: layout.columns * layout.segments])
+    _write_rows(
+        car, elements.rows, chosen[:found], layout.columns, values[: layout.columns * layout.segments]
+    )
     if layout.columns > COLUMNS:
         _write_route(town, elements, car, chosen[:found], values)
 
