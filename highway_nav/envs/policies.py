@@ -1,0 +1,155 @@
+"""Trained Stable-Baselines3 networks: saved with their config, and loaded without unpickling anything."""
+
+import io
+import json
+import os
+import pickle
+import re
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from highway_nav import checks
+from highway_nav.storage import MAX_UNPACKED_BYTES, FilePath
+
+DEFAULT_ENV = "nav-random-road-v0"
+VERSION = 1
+
+# A file may name no other: Gymnasium imports the module that an id names.
+_ENV_IDS = (DEFAULT_ENV, "nav-parking-v0", "nav-scenario-v0")
+_FACTS = "highway-nav.json"
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "ReLU": lambda values: np.maximum(values, 0),
+    "Tanh": np.tanh,
+}
+# The layers that choose the action, then the weights that play no part in it.
+_ACTING = re.compile(r"(mlp_extractor\.policy_net\.\d+|action_net|q_net\.q_net\.\d+)\.(weight|bias)")
+_IDLE = re.compile(r"log_std|(mlp_extractor\.value_net|value_net|q_net_target)\..*")
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """A network's most likely action, for one observation or a batch."""
+
+    env_id: str
+    config: dict[str, Any]  # of the environment that it was trained in
+    shape: tuple[int, ...]  # of one observation
+    layers: list[tuple[np.ndarray, np.ndarray]]  # weights (inputs, outputs) and biases
+    activation: str
+    discrete: bool
+    normalization: tuple[np.ndarray, np.ndarray, float] | None  # mean, deviation and limit
+
+    def __call__(self, observation: ArrayLike) -> Any:
+        values = np.asarray(observation, np.float32)
+        if self.shape not in (values.shape, values.shape[1:]):
+            raise ValueError(
+                f"the policy takes observations of shape {self.shape}, not {values.shape}: "
+                "use the config that it was trained with"
+            )
+        if self.normalization is not None:
+            mean, deviation, limit = self.normalization
+            values = ((values - mean) / deviation).clip(-limit, limit)
+        values = values.reshape(*values.shape[: -len(self.shape)], -1)
+        for weights, biases in self.layers[:-1]:
+            values = _ACTIVATIONS[self.activation](values @ weights + biases)
+        values = values @ self.layers[-1][0] + self.layers[-1][1]
+        return values.argmax(axis=-1) if self.discrete else values.clip(-1, 1)
+
+
+def save_policy(model: Any, path: FilePath, config: Mapping[str, Any], env_id: str = DEFAULT_ENV) -> None:
+    """`model.save` to exactly `path`, plus the config and any `VecNormalize` statistics of observations."""
+    checks.one_of("environment", env_id, _ENV_IDS)
+    facts = {"format": "highway-nav/policy", "version": VERSION, "env_id": env_id, "config": dict(config)}
+    if (wrapper := model.get_vec_normalize_env()) is not None and wrapper.norm_obs:
+        deviation = np.sqrt(wrapper.obs_rms.var + wrapper.epsilon)
+        facts["normalization"] = [wrapper.obs_rms.mean.tolist(), deviation.tolist(), wrapper.clip_obs]
+    try:
+        text = json.dumps(facts, default=os.fspath)
+    except TypeError as error:
+        raise ValueError(f"only a config of plain values and paths can be saved: {error}") from None
+    content, target = io.BytesIO(), Path(path)
+    model.save(content)
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.writestr(_FACTS, text)
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(content.getvalue())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load_policy(path: FilePath) -> Policy:
+    """Read the `MlpPolicy` of PPO, A2C or DQN. A file from plain `model.save` gets the default config."""
+    try:
+        import torch
+    except ImportError as error:
+        raise ImportError('loading a policy needs torch: pip install "highway-nav[sb3]"') from error
+
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB")
+                facts = json.loads(archive.read(_FACTS)) if _FACTS in archive.namelist() else {}
+                if facts.get("version", VERSION) > VERSION:
+                    raise ValueError(f"policy format version {facts['version']} needs a newer highway-nav")
+                model = json.loads(archive.read("data"))
+                tensors = torch.load(io.BytesIO(archive.read("policy.pth")), "cpu", weights_only=True)
+            return _policy(facts, model, {name: tensor.numpy() for name, tensor in tensors.items()})
+        except pickle.UnpicklingError as error:
+            raise ValueError(f"{path}: its weights hold pickled objects, which are never loaded") from error
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from error
+        except (
+            *(zipfile.BadZipFile, zlib.error, EOFError, OSError),
+            *(LookupError, TypeError, AttributeError, RuntimeError),
+        ) as error:
+            raise ValueError(f"{path}: truncated, or not a Stable-Baselines3 model ({error})") from error
+
+
+def _policy(facts: dict[str, Any], model: dict[str, Any], weights: dict[str, np.ndarray]) -> Policy:
+    """Beside each pickle, `model` holds the object's attributes as text, which is all that we read."""
+    options, kind = model["policy_kwargs"], _class_name(model["action_space"][":type:"])
+    if (
+        not all(_ACTING.fullmatch(name) or _IDLE.fullmatch(name) for name in weights)
+        or _class_name(model["observation_space"][":type:"]) != "Box"
+        or kind not in ("Box", "Discrete")
+        or options.keys() & {"features_extractor_class", "squash_output"}
+    ):
+        raise ValueError(
+            "only the MlpPolicy of PPO, A2C or DQN can be read safely. "
+            "Load a model that you trust yourself, and pass it to highway_nav.evaluate"
+        )
+    acting = [name.removesuffix("bias") for name in weights if _ACTING.fullmatch(name) and "bias" in name]
+    usual = "ReLU" if acting[0].startswith("q_net") else "Tanh"
+    normalization = facts.get("normalization")
+    if normalization is not None:
+        mean, deviation, limit = normalization
+        normalization = np.array(mean, np.float32), np.array(deviation, np.float32), float(limit)
+    policy = Policy(
+        env_id=checks.one_of("environment", facts.get("env_id", DEFAULT_ENV), _ENV_IDS),
+        config=dict(facts.get("config", {})),
+        shape=tuple(model["observation_space"]["_shape"]),
+        layers=[(weights[f"{name}weight"].T.copy(), weights[f"{name}bias"]) for name in acting],
+        activation=checks.one_of(
+            "activation", _class_name(options.get("activation_fn", usual)), _ACTIVATIONS
+        ),
+        discrete=kind == "Discrete",
+        normalization=normalization,
+    )
+    if not all(np.isfinite(values).all() for layer in policy.layers for values in layer):
+        raise ValueError("its weights hold NaN or infinity")
+    return policy
+
+
+def _class_name(text: str) -> str:
+    """The last word of "<class 'torch.nn.ReLU'>"."""
+    return re.findall(r"\w+", text)[-1]
