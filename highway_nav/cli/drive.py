@@ -1,6 +1,7 @@
 """`highway-nav drive`: drive by keyboard, or record a film."""
 
 import argparse
+import copy
 import math
 import re
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import pygame
 import highway_nav
 from highway_nav import checks
 from highway_nav.cli.game.game import Game
+from highway_nav.cli.game.trip import Trip
 from highway_nav.render.canvas import Canvas
 from highway_nav.render.film import Film
 from highway_nav.render.overlays import Overlay
@@ -118,15 +120,18 @@ def new_game(arguments: argparse.Namespace) -> Game:
     game.autopilot |= arguments.autopilot
     game.renderer.lidar, game.renderer.overlay = (
         arguments.lidar,
-        Overlay.ALL if arguments.lanes else Overlay.OFF,
+        Overlay.ROUTE if arguments.lanes else Overlay.OFF,
     )
     return game
 
 
 def play(game: Game, film: Film | None = None, seconds: float = math.inf) -> None:
     """In a window, in real time."""
+    # The first use of each of these may compile, which must not freeze the window.
+    game.env.expert_action()
+    Trip(copy.deepcopy(game.env), 0, 0, None).go_to(0j)
     game.update(0.0)
-    canvas = game.draw()  # The first picture is slow, so it comes before the window.
+    canvas = game.draw()
     open_window(canvas.width, canvas.height, resizable=film is None)
     clock, played = pygame.time.Clock(), 0.0
     while game.running and played < seconds:

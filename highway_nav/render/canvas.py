@@ -62,10 +62,7 @@ class Canvas:
         raster.fill_rings(self.pixels, edges, colour, *camera)
 
     def paste(self, other: "Canvas", left: int, top: int) -> None:
-        target = self.pixels[
-            max(top, 0) : max(top + other.height, 0), max(left, 0) : max(left + other.width, 0)
-        ]
-        target[:] = other.pixels[max(-top, 0) :, max(-left, 0) :][: target.shape[0], : target.shape[1]]
+        raster.paste(self.pixels, other.pixels, left, top)
 
     def write(self, text: str, at: complex, size: float, colour: int, align: float = 0.0) -> None:
         """One line, centred in height on `at`; `align` is 0 for left, 1 for right."""

@@ -4,7 +4,8 @@ from enum import Enum
 
 import numpy as np
 
-from highway_nav.geometry.curves import Floats, Indices, Points, as_complex, unit
+from highway_nav.geometry.curves import Floats, Mask, Points, as_complex, unit
+from highway_nav.maps.road_map import RoadMap
 from highway_nav.navigation.route import Route
 from highway_nav.render import palette
 from highway_nav.render.canvas import Camera, Canvas
@@ -19,8 +20,8 @@ class Overlay(Enum):
     """Which lanes are coloured by feasibility time."""
 
     OFF = "off"
-    ROADS = "roads"
-    ALL = "roads and junctions"
+    ROUTE = "on the way to the goal"
+    ALL = "all"
 
     def following(self) -> "Overlay":
         cycle = list(Overlay)
@@ -58,24 +59,35 @@ def spot_shapes(spots: Floats) -> Shapes:
     return polylines(corners, 0.18, palette.PAINT)
 
 
-class LaneTimes:
-    """A route's feasibility, as a band along each lane."""
+def _on_the_way(route: Route, road_map: RoadMap, segment: int) -> Mask:
+    """Which segments lie on the roads that lead from `segment` to the goal."""
+    lanes, path = route.graph.segments["lane"], []
+    while segment >= 0 and len(path) < len(lanes):
+        path.append(segment)
+        segment = route.next[segment]
+    roads = np.full(len(route.graph.lanes), -1)  # Open corridors are listed twice.
+    roads[: len(road_map.lane_table)] = road_map.lane_table["road"]
+    roads = np.where(roads >= 0, roads, -1 - np.arange(len(roads)))
+    return np.isin(roads, roads[lanes[path]])[lanes]
 
-    def __init__(self, route: Route, overlay: Overlay, levels: Levels, two_way: bool) -> None:
-        self.route, self.overlay = route, overlay
-        graph = route.graph
-        segments, times = graph.segments, route.table.entries["time"]
-        roads, links = np.flatnonzero(~segments["connector"]), np.flatnonzero(segments["connector"])
-        # Connectors overlap, so the best one is drawn last.
-        links = links[np.argsort(times[links] // (graph.horizon / 3), kind="stable")]
-        shown: Indices = np.append(links, roads) if overlay is Overlay.ALL else roads
-        segments, starts, ends = (
-            segments[shown],
-            as_complex(graph.starts[shown]),
-            as_complex(graph.ends[shown]),
+
+class LaneTimes:
+    """A route's feasibility, as a band along each lane: all of them, or those on the way from `start`."""
+
+    def __init__(self, route: Route, road_map: RoadMap, levels: Levels, start: int | None) -> None:
+        graph, times = route.graph, route.table.entries["time"]
+        wanted = np.ones(len(times), np.bool_) if start is None else _on_the_way(route, road_map, start)
+        roads, links = (
+            np.flatnonzero(wanted & (graph.segments["connector"] == flag)) for flag in (False, True)
         )
-        widths = np.where(segments["connector"], 0.9, np.minimum(1.1 * segments["half_width"], 2.0))
-        if two_way:  # Each direction is drawn on its own side.
+        # Connectors overlap, so the best ones are drawn last.
+        shown = np.append(links[np.argsort(times[links] // (graph.horizon / 3), kind="stable")], roads)
+        segments = graph.segments[shown]
+        starts, ends = as_complex(graph.starts[shown]), as_complex(graph.ends[shown])
+        widths = np.minimum(
+            1.1 * segments["half_width"], np.where(segments["connector"] & (start is None), 0.9, 2.0)
+        )
+        if road_map.two_way:  # Each direction is drawn on its own side.
             aside = 1.2j * unit(ends - starts)
             starts, ends = starts + aside, ends + aside
         colours = palette.mixed(palette.time_colours(times[shown] / graph.horizon), palette.ASPHALT, 0.2)

@@ -141,6 +141,16 @@ def fill_rings(
 
 
 @hot
+def paste(pixels: Pixels, source: Pixels, left: int, top: int) -> None:
+    height, width = pixels.shape
+    first, last = max(left, 0), min(left + source.shape[1], width)
+    for row in range(max(top, 0), min(top + source.shape[0], height) if first < last else 0):
+        line, copied = pixels[row, first:last], source[row - top, first - left :]
+        for column in range(len(line)):
+            line[column] = copied[column]
+
+
+@hot
 def stamp(pixels: Pixels, mask: NDArray[np.uint8], left: int, top: int, colour: int) -> None:
     """Paint `colour` through a mask of opacities."""
     height, width = pixels.shape

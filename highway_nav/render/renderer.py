@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from highway_nav import checks
 from highway_nav.geometry.curves import as_complex
 from highway_nav.maps.road_map import RoadMap
+from highway_nav.navigation.route import Follower
 from highway_nav.render import overlays, palette
 from highway_nav.render.canvas import Camera, Canvas
 from highway_nav.render.cars import car_colours, car_shapes
@@ -15,7 +16,7 @@ from highway_nav.render.overlays import LaneTimes, Overlay
 from highway_nav.render.shapes import boxes
 
 MAX_SIDE = 16_384  # [pixels]
-_TILE = 256  # [pixels]
+_TILE_WIDTH, _TILE_HEIGHT = 512, 128  # [pixels]
 
 
 class Renderer:
@@ -31,6 +32,7 @@ class Renderer:
         self.scenery = True
         self.legend = True
         self._times: LaneTimes | None = None
+        self._timed: tuple[object, ...] = ()
         self._tiles: dict[tuple[int, int], Canvas] = {}  # the least recently used first
         self._tiled: tuple[object, ...] = ()
 
@@ -55,16 +57,20 @@ class Renderer:
         for car in cars[(on < top) & (seen == frame.focus)]:  # It shows through the bridge.
             pose = complex(car["x"], car["y"]), np.exp(1j * car["heading"])
             canvas.draw(boxes(*pose, car["length"], car["width"], palette.FOCUS, 0.6, 0.5), camera)
-        if times is not None and self.legend:
-            overlays.draw_legend(canvas, times.route.graph.horizon, complex(canvas.width - 12, 12))
+        if frame.route is not None and times is not None and self.legend:
+            overlays.draw_legend(canvas, frame.route.graph.horizon, complex(canvas.width - 12, 12))
         return canvas
 
     def _lane_times(self, frame: Frame, art: MapArt) -> LaneTimes | None:
-        if frame.route is None or self.overlay is Overlay.OFF:
+        route, start = frame.route, None
+        if route is None or self.overlay is Overlay.OFF:
             return None
-        known = self._times
-        if known is None or known.route.table is not frame.route.table or known.overlay is not self.overlay:
-            self._times = LaneTimes(frame.route, self.overlay, art.levels, frame.road_map.two_way)
+        if self.overlay is Overlay.ROUTE and len(frame.cars):
+            car = frame.cars[frame.focus]
+            start = Follower(route, 1).update((car["x"], car["y"]), car["heading"], car["z"]).segment
+        key = route.table, None if start is None else route.graph.segments["lane"][start]
+        if key != self._timed:
+            self._times, self._timed = LaneTimes(route, frame.road_map, art.levels, start), key
         return self._times
 
     def _draw_ground(self, art: MapArt, times: LaneTimes | None, camera: Camera) -> None:
@@ -77,15 +83,16 @@ class Renderer:
         if not steady or camera.zoom.imag or camera.shift != complex(left, top):
             _draw_level(canvas, art, times, camera, 0)
             return
-        columns = range(-left // _TILE, (canvas.width - 1 - left) // _TILE + 1)
-        rows = range(-top // _TILE, (canvas.height - 1 - top) // _TILE + 1)
+        columns = range(-left // _TILE_WIDTH, (canvas.width - 1 - left) // _TILE_WIDTH + 1)
+        rows = range(-top // _TILE_HEIGHT, (canvas.height - 1 - top) // _TILE_HEIGHT + 1)
         for row in rows:
             for column in columns:
+                x, y = column * _TILE_WIDTH, row * _TILE_HEIGHT
                 if (tile := self._tiles.pop((column, row), None)) is None:
-                    tile = Canvas(_TILE, _TILE)
-                    _draw_level(tile, art, times, Camera(camera.zoom, -_TILE * complex(column, row)), 0)
+                    tile = Canvas(_TILE_WIDTH, _TILE_HEIGHT)
+                    _draw_level(tile, art, times, Camera(camera.zoom, complex(-x, -y)), 0)
                 self._tiles[column, row] = tile
-                canvas.paste(tile, left + column * _TILE, top + row * _TILE)
+                canvas.paste(tile, left + x, top + y)
         while len(self._tiles) > 2 * len(rows) * len(columns):
             del self._tiles[next(iter(self._tiles))]
 

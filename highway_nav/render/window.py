@@ -1,5 +1,7 @@
 """A pygame window that shows a `Canvas`. Importing this module imports pygame."""
 
+import os
+
 import pygame
 
 from highway_nav.render.canvas import Canvas
@@ -30,6 +32,8 @@ def has_display() -> bool:
 
 def open_window(width: int, height: int, resizable: bool = False) -> None:
     pygame.display.init()
+    if pygame.display.get_driver() == "x11":  # SDL would go through OpenGL, which is slow without a GPU.
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
     pygame.display.set_caption("highway-nav")
     pygame.display.set_mode((width, height), pygame.RESIZABLE * resizable)
 

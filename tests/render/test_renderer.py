@@ -107,7 +107,7 @@ def test_a_stop_line_shows_its_signal():
 def test_the_overlay_reddens_the_lane_that_misses_the_exit():
     road_map = exit_map()
     frame = Frame(road_map, route=Navigator(road_map).route_to((600, 30)))
-    wrong, right = (int(colour_at(frame, 480 + y * 1j, overlay=Overlay.ROADS)) for y in (0, 3.5))
+    wrong, right = (int(colour_at(frame, 480 + y * 1j, overlay=Overlay.ALL)) for y in (0, 3.5))
     assert wrong >> 16 > 2 * (wrong >> 8 & 255) and right >> 8 & 255 > 2 * (right >> 16)
     assert colour_at(frame, 480.5 + 0.5j) == palette.ASPHALT
 

@@ -19,7 +19,7 @@ _REFRESH = 0.25  # [s] between searches for the path
 class Minimap:
     def __init__(self) -> None:
         self.camera = Camera()  # onto `_roads`
-        self._corner = 0j
+        self.corner = 0j
         self._roads = Canvas(1, 1)
         self._shown: tuple[object, ...] = ()
         self._path: Points = np.zeros(0, np.complex128)
@@ -28,7 +28,7 @@ class Minimap:
     def draw(self, canvas: Canvas, frame: Frame, side: int, corner: complex) -> None:
         """A square of `side` pixels, with its top left at `corner`."""
         car, size = frame.cars[frame.focus], side / 220
-        place, self._corner = complex(car["x"], car["y"]), corner
+        place, self.corner = complex(car["x"], car["y"]), corner
         table = frame.route and frame.route.table
         if (key := (table, frame.time // _REFRESH)) != self._path_key:
             pose = (place.real, place.imag), float(car["heading"])
@@ -59,7 +59,7 @@ class Minimap:
 
     def point_at(self, pixel: complex) -> complex | None:
         """The place in the world under a pixel of the screen, if that is on the minimap."""
-        local = pixel - self._corner
+        local = pixel - self.corner
         inside = 0 <= local.real < self._roads.width and 0 <= local.imag < self._roads.height
         return self.camera.to_world(local) if inside else None
 

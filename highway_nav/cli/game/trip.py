@@ -7,6 +7,7 @@ import numpy as np
 from highway_env.envs.common.action import ContinuousAction, DiscreteAction
 
 from highway_nav.cli.game.controls import Controls
+from highway_nav.geometry.curves import as_complex
 from highway_nav.navigation.route import Follower
 from highway_nav.render.frame import Frame
 from highway_nav.render.tween import between
@@ -63,17 +64,18 @@ class Trip:
             self._step(self._autopilot_action() if held is None else self._player_action(held))
 
     def go_to(self, point: complex) -> None:
-        """Set a new goal, which also carries on a trip that has arrived."""
+        """Head for the nearest place that can be reached, even after arriving."""
+        car, navigator = self._after.cars[self._after.focus], self.env.navigator
+        pose = (car["x"], car["y"]), car["heading"], car["z"]
+        reachable = navigator.graph.centres[np.isfinite(navigator.distances_from(navigator.locate(*pose)))]
         try:
-            self.env.set_goal((point.real, point.imag))
+            self.env.set_goal(reachable[np.abs(as_complex(reachable) - point).argmin()])
         except ValueError:
             self.tell("No way leads there")
             return
         self._after, self._log_end, self._note = self.env.frame(), np.inf, ""
         self._observation = self.env.observation_type.observe()
-        car = self._after.cars[self._after.focus]
-        follower = Follower(self.env.route).update((car["x"], car["y"]), car["heading"], car["z"])
-        self.info = self.info | {"distance_to_goal": follower.distance_to_goal}
+        self.info = self.info | {"distance_to_goal": Follower(self.env.route).update(*pose).distance_to_goal}
         if self.ending == ARRIVED:
             self.ending, self._share = None, 1.0
 
