@@ -3,6 +3,7 @@
 python docs/images/rebuild.py [film] [gallery] [navigation]
 """
 
+import argparse
 import runpy
 import subprocess
 import sys
@@ -15,13 +16,16 @@ import sumo
 from PIL import Image
 
 from highway_nav import RoadMap, generate_map, load_scenario
+from highway_nav.cli import drive
 from highway_nav.generation import generate_random_lanes
 from highway_nav.maps.corridors import map_from_corridors
 from highway_nav.render.canvas import Camera
+from highway_nav.render.film import Film
 from highway_nav.render.frame import Frame
 from highway_nav.render.renderer import Renderer, map_image
 
 HERE = Path(__file__).parent
+FILM = "--seed 1 --traffic 150 --lanes --size 720x400"
 WIDTH, HEIGHT = 1120, 840  # Pictures are drawn at twice their size.
 
 # A two-lane road that climbs over a dual carriageway, and a slip road between them.
@@ -81,11 +85,19 @@ def gallery():
     save("racetrack", whole(RoadMap.from_network(racetrack)))
 
 
+def film():
+    parser = argparse.ArgumentParser()
+    drive.add_arguments(parser)
+    game = drive.new_game(parser.parse_args(FILM.split()))
+    with Film(HERE / "drive.gif", fps=12.5) as gif:  # Fewer pictures than --record takes, for a small file.
+        drive.record(game, gif, seconds=11)
+
+
 def navigation():
     runpy.run_path(str(HERE / "navigation.py"))["main"]()
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (gallery, navigation)}
+    jobs = {job.__name__: job for job in (film, gallery, navigation)}
     for name in sys.argv[1:] or jobs:
         jobs[name]()

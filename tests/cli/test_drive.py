@@ -90,6 +90,7 @@ def test_pause_restart_next_trip_and_new_map():
 
 def test_every_view_key_changes_the_picture():
     game = start()
+    game.chase.zoom(-4)
     keys = [pygame.K_l, pygame.K_l, pygame.K_i, pygame.K_c, pygame.K_MINUS, pygame.K_l, pygame.K_h]
     pictures = [play(game, 9)] + [play(game, 9, key) for key in keys]
     assert ((np.abs(np.diff(np.array(pictures, int), axis=0)) > 20).sum(axis=(1, 2, 3)) > 100).all()
@@ -109,7 +110,7 @@ def test_a_click_on_the_road_or_the_minimap_sets_the_goal():
     play(game)
     near, far = game.trip.frame.waypoints[2], game.env.road_map.junctions[0].position
     minimap = game.minimap.camera.to_pixels(complex(*far)) + game.minimap.corner
-    for goal, pixel, slack in (near, game.chase.camera.to_pixels(complex(*near)), 4), (far, minimap, 15):
+    for goal, pixel, slack in (far, minimap, 15), (near, game.chase.camera.to_pixels(complex(*near)), 4):
         pygame.event.post(pygame.event.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=(pixel.real, pixel.imag)))
         play(game)
         assert np.linalg.norm(game.env.route.goal_position - goal) < slack
@@ -127,9 +128,9 @@ def test_a_missed_turn_is_announced_and_the_trip_goes_on():
 def test_on_a_logged_scene_the_others_replay_their_log():
     game = start(str(LOGGED), "--autopilot")
     scenario = game.env.scenario
-    play(game, 3 * scenario.dt)
+    play(game, 2 * scenario.dt)
     others = game.trip.frame.cars[1:]
-    logged = np.array([track.positions[3] for track in scenario.tracks if track.valid[3]]) @ (1, 1j)
+    logged = np.array([track.positions[2] for track in scenario.tracks if track.valid[2]]) @ (1, 1j)
     assert len(others) and np.abs((others["x"] + 1j * others["y"])[:, None] - logged).min(axis=1).max() < 0.01
 
 

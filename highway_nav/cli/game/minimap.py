@@ -11,7 +11,7 @@ from highway_nav.render.map_art import art_of
 from highway_nav.render.shapes import boxes, discs, polylines, strokes
 
 _ROAD, _TRAFFIC = 0x4B5563, 0xC9D0D9
-_LEAST_SPAN = 700.0  # [m] A smaller map is always shown whole.
+_LEAST_SPAN = 1200.0  # [m] A smaller map is always shown whole.
 _ARROW = np.array([-3 - 3.5j, 5, -3 + 3.5j, -1.5, -3 - 3.5j])
 _REFRESH = 0.25  # [s] between searches for the path
 
@@ -66,7 +66,7 @@ class Minimap:
     def _frame(self, road_map: RoadMap, trip: Points, side: int) -> None:
         """Show the whole of a small map, and the surroundings of the trip on a large one."""
         whole = Camera.fitting(as_complex(road_map.points[:, :2]), side, side)
-        near = Camera.fitting(trip, side, side, margin=_LEAST_SPAN / 3)
+        near = Camera.fitting(trip, side, side, margin=_LEAST_SPAN / 5)
         self.camera = near if near.scale > 1.3 * whole.scale and side / whole.scale > _LEAST_SPAN else whole
         self._roads = Canvas(side, side)
         self._roads.pixels.fill(palette.PANEL)
