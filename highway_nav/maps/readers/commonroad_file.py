@@ -19,9 +19,12 @@ logging.getLogger("commonroad").addHandler(logging.NullHandler())
 def open_commonroad(data: bytes) -> tuple[Any, Any]:
     """The scenario and its planning problems."""
     reader = require("commonroad.common.reader.file_reader_xml", "commonroad")
-    _check(ElementTree.fromstring(data))
+    root = ElementTree.fromstring(data)
+    _check(root)
+    file = reader.XMLFileReader(data)
+    file._tree, file._parse_file = ElementTree.ElementTree(root), lambda: None  # Spares a second parse.
     try:
-        return reader.XMLFileReader(data).open()
+        return file.open()
     except Exception as error:  # It raises every kind, `Exception` itself included.
         raise ValueError(f"commonroad-io refused it: {str(error) or 'a state is incomplete'}") from error
 

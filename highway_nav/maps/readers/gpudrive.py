@@ -22,6 +22,7 @@ DT = 0.1  # [s]
 LANE_WIDTH = 3.5  # [m] The format has neither widths nor speed limits.
 FREEWAY_SPEED = 29.1  # [m/s] 65 mph
 _SMALLEST_ISLAND = 2.0  # [m] round
+_AFTER_THE_LOG = 1e6  # [s] Repeating the log instead could keep a light red for ever.
 _FREEWAY, _BIKE_LANE = 1, 3
 _LINES = {7: Line.SOLID, 8: Line.SOLID, 11: Line.CENTRE, 12: Line.CENTRE}  # All others may be crossed.
 _ROAD_TYPES = {"lane", "road_line", "road_edge", "stop_sign", "crosswalk", "speed_bump", "driveway"}
@@ -107,15 +108,16 @@ def _opened(edges: Floats, lanes: Strips, links: Indices) -> Floats:
 
 
 def _cycle(log: Element) -> list[tuple[float, Light]]:
-    """A logged light as a program. A state holds until the next one."""
+    """A logged light as a program. A state holds until the next one, and after the log the light is off."""
     steps = log.get("time_index") or range(len(log["state"]))
     entries = sorted(zip(steps, log["state"], strict=True))
     runs = [next(run) for _, run in groupby(entries, key=itemgetter(1))]
     ends = [step for step, _ in runs[1:]] + [step + 1 for step, _ in entries[-1:]]
-    return [(step * DT, Light.OFF) for step, _ in runs[:1]] + [
+    logged = [
         ((end - step) * DT, _LIGHTS.get(state.lower().removeprefix("arrow_"), Light.OFF))
         for (step, state), end in zip(runs, ends, strict=True)
     ]
+    return [*((step * DT, Light.OFF) for step, _ in runs[:1]), *logged, (_AFTER_THE_LOG, Light.OFF)]
 
 
 def _tracks(scene: Element) -> list[Track]:

@@ -78,3 +78,8 @@ def test_a_speck_of_road_edge_is_no_curb(probe):
     ring = [{"x": 970 + x, "y": 2000 + y, "z": 30} for x, y in [(0, 0), (0.4, 0), (0, 0.3), (0, 0)]]
     speck = json.dumps({"type": "road_edge", "geometry": ring})
     assert len(probe(JSON, ('"roads": [', f'"roads": [{speck},')).map.curbs) == 2
+
+
+def test_a_light_is_off_once_its_log_has_ended(probe):
+    scene = probe(JSON)
+    assert {scene.light("2", t) for t in np.arange(0.45, 200, 0.7)} == {Light.OFF}
