@@ -25,7 +25,7 @@ from highway_nav.render.frame import Frame
 from highway_nav.render.renderer import Renderer, map_image
 
 HERE = Path(__file__).parent
-FILM = "--seed 1 --traffic 150 --lanes --size 720x400"
+FILM, FILM_SECONDS = "--seed 46 --traffic 150 --lanes --size 900x500", 14
 WIDTH, HEIGHT = 1120, 840  # Pictures are drawn at twice their size.
 
 # A two-lane road that climbs over a dual carriageway, and a slip road between them.
@@ -88,9 +88,16 @@ def gallery():
 def film():
     parser = argparse.ArgumentParser()
     drive.add_arguments(parser)
-    game = drive.new_game(parser.parse_args(FILM.split()))
-    with Film(HERE / "drive.gif", fps=12.5) as gif:  # Fewer pictures than --record takes, for a small file.
-        drive.record(game, gif, seconds=11)
+    arguments = parser.parse_args(FILM.split())
+    # A camera that stands still makes a far smaller GIF. A rehearsal shows where to put it.
+    rehearsal, places = drive.new_game(arguments).trip, []
+    for _ in range(FILM_SECONDS):
+        rehearsal.advance(1.0, None)
+        places.append(complex(*rehearsal.env.vehicle.position))
+    game, (width, height) = drive.new_game(arguments), arguments.size
+    game.chase.fixed = Camera.fitting(np.array(places), width - 60, height - 60, margin=16.0)
+    with Film(HERE / "drive.gif") as gif:
+        drive.record(game, gif, FILM_SECONDS)
 
 
 def navigation():

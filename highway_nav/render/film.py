@@ -13,6 +13,7 @@ from highway_nav.render import palette
 
 FRAME_RATES = {".gif": 20, ".mp4": 30}
 """[1/s] A GIF counts in hundredths of a second, so it cannot play at 30."""
+_SEE_THROUGH = 255  # an index beyond the colours in use
 
 
 class Film:
@@ -65,6 +66,7 @@ class _GifWriter:
     def __init__(self, path: Path, fps: float) -> None:
         self._file, self._fps, self._count = path.open("wb"), fps, 0
         self._palette: Image.Image | None = None
+        self._last: NDArray[np.uint8] | None = None
 
     def append_data(self, rgb: NDArray[np.uint8]) -> None:
         self._palette = self._palette or _gif_palette(rgb)
@@ -72,7 +74,12 @@ class _GifWriter:
         if self._count == 0:
             self._file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
         start, stop = (round(100 * count / self._fps) for count in (self._count, self._count + 1))
-        self._file.writelines(GifImagePlugin.getdata(image, duration=10 * (stop - start)))
+        last, indices = self._last, np.asarray(image)
+        self._last = indices
+        if last is not None and (unchanged := indices == last).mean() > 0.85:  # The camera stands still.
+            image.frombytes(np.where(unchanged, _SEE_THROUGH, indices).tobytes())
+        options = {"duration": 10 * (stop - start), "transparency": _SEE_THROUGH, "disposal": 1}
+        self._file.writelines(GifImagePlugin.getdata(image, **options))
         self._count += 1
 
     def close(self) -> None:

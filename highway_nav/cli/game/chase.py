@@ -16,6 +16,7 @@ class ChaseCamera:
     def __init__(self, scale: float) -> None:
         self.rotating = False
         self.camera = Camera()
+        self.fixed: Camera | None = None  # While this is set, it stands in for the chase.
         self._wanted_scale = self._scale = scale
         self._turn, self._lead = 0.0, 0j
 
@@ -34,7 +35,9 @@ class ChaseCamera:
         ahead = cmath.rect(0.22 if self.rotating else min(max(speed, 0.0) / 60, 0.2), heading + self._turn)
         self._lead += (ahead - self._lead) * -math.expm1(-seconds / 0.7)
         pixel = complex(canvas.width * (0.5 - self._lead.real), canvas.height * (0.5 - self._lead.imag))
-        self.camera = Camera.looking_at(complex(car["x"], car["y"]), pixel, self._scale, self._turn)
+        self.camera = self.fixed or Camera.looking_at(
+            complex(car["x"], car["y"]), pixel, self._scale, self._turn
+        )
         return self.camera
 
 
