@@ -107,6 +107,8 @@ def new_game(arguments: argparse.Namespace) -> Game:
         from highway_nav.envs.policies import load_policy  # PyTorch is slow to import
 
         policy = loaded = load_policy(arguments.policy)
+        if loaded.env_id == "nav-parking-v0":
+            raise ValueError(f"{arguments.policy} was trained to park, which the game does not offer")
         trained = highway_nav.RandomRoadEnv.default_config() | loaded.config
         config |= {key: trained[key] for key in _POLICY_KEYS}
     if arguments.scene is not None:
@@ -130,7 +132,6 @@ def play(game: Game, film: Film | None = None, seconds: float = math.inf) -> Non
     # The first use of each of these may compile, which must not freeze the window.
     game.env.expert_action()
     Trip(copy.deepcopy(game.env), 0, 0, None).go_to(0j)
-    game.update(0.0)
     canvas = game.draw()
     open_window(canvas.width, canvas.height, resizable=film is None)
     clock, played = pygame.time.Clock(), 0.0

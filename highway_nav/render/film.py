@@ -78,7 +78,11 @@ class _GifWriter:
         self._last = indices
         if last is not None and (unchanged := indices == last).mean() > 0.85:  # The camera stands still.
             image.frombytes(np.where(unchanged, _SEE_THROUGH, indices).tobytes())
-        options = {"duration": 10 * (stop - start), "transparency": _SEE_THROUGH, "disposal": 1}
+        options: dict[str, Any] = {
+            "duration": 10 * (stop - start),
+            "transparency": _SEE_THROUGH,
+            "disposal": 1,
+        }
         self._file.writelines(GifImagePlugin.getdata(image, **options))
         self._count += 1
 

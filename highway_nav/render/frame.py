@@ -42,7 +42,7 @@ class Frame:
     rays: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))  # where its lidar rays end
     feasibility: tuple[float, float, float] = (0.0, 0.0, 0.0)  # [s] left, own, right
     goals: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))  # of all controlled cars
-    # (n, 5) parking spots: x, y, heading, length, width
+    # (n, 5) parking spots, which are drawn in place of the goals: x, y, heading, length, width
     spots: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 5)))
     # (len(cars),) numbers that stay with a car from frame to frame; None if its position in `cars` does.
     ids: NDArray[np.int64] | None = None

@@ -54,14 +54,20 @@ def goal_shapes(goals: Points, time: float, scale: float) -> Shapes:
 
 
 def spot_shapes(spots: Floats) -> Shapes:
+    """Bays, with the way to face in them."""
     x, y, heading, length, width = spots.T[:, :, None]
-    corners = x + 1j * y + np.exp(1j * heading) * (_CORNERS.real * length + 1j * _CORNERS.imag * width)
-    return polylines(corners, 0.18, palette.PAINT)
+    centres, axes = x + 1j * y, np.exp(1j * heading)
+    return joined(
+        boxes(centres, axes, length, width, palette.GOAL, opacity=0.75),
+        polylines(centres + axes * (_CORNERS.real * length + 1j * _CORNERS.imag * width), 0.2, palette.WHITE),
+        polylines(centres + axes * _CHEVRON, 0.35, palette.WHITE),
+    )
 
 
 def _on_the_way(route: Route, road_map: RoadMap, segment: int) -> Mask:
     """Which segments lie on the roads that lead from `segment` to the goal."""
-    lanes, path = route.graph.segments["lane"], []
+    lanes = route.graph.segments["lane"]
+    path: list[int] = []
     while segment >= 0 and len(path) < len(lanes):
         path.append(segment)
         segment = route.next[segment]

@@ -109,7 +109,7 @@ class Renderer:
             if len(frame.waypoints):
                 colour = palette.ROUTE if self.overlay is Overlay.OFF else palette.WHITE
                 canvas.draw(overlays.waypoint_shapes(car, as_complex(frame.waypoints), colour), camera)
-        if len(frame.goals):
+        if len(frame.goals) and not len(frame.spots):
             canvas.draw(overlays.goal_shapes(as_complex(frame.goals), frame.time, camera.scale), camera)
 
 

@@ -158,6 +158,19 @@ def test_a_gif_plays_at_its_true_speed_and_keeps_its_colours(tmp_path):
     assert milliseconds == 100
 
 
+def test_a_still_gif_stores_only_what_changes(tmp_path):
+    picture = map_image(ring_map(), 300, 300)
+    with Film(tmp_path / "a.gif") as film:
+        for step in range(10):
+            moved = picture.copy()
+            moved[:9, 9 * step : 9 * step + 9] = 255
+            film.add(moved)
+    with Image.open(tmp_path / "a.gif") as gif:
+        gif.seek(9)
+        assert np.abs(np.array(gif.convert("RGB"), int) - moved)[:9].max() < 60
+    assert (tmp_path / "a.gif").stat().st_size < 30_000
+
+
 def test_an_empty_film_leaves_the_old_file_alone(tmp_path):
     (tmp_path / "a.gif").write_text("old")
     with Film(tmp_path / "a.gif"):

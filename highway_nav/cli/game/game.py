@@ -53,7 +53,8 @@ class Game:
     def _start(self, seed: int, map_number: int) -> None:
         self.trip = Trip(self.env, seed, map_number, self._policy)
         self.started, self.paused, self._since_ending = False, False, 0.0
-        self.chase.follow(self.trip.frame, self.renderer.canvas, math.inf)
+        self._frame = self.trip.frame
+        self.chase.follow(self._frame, self.renderer.canvas, math.inf)
 
     def handle(self, event: pygame.event.Event) -> None:
         if event.type == pygame.QUIT:
