@@ -6,9 +6,12 @@ LLVM maps them onto whatever vector registers the CPU has. It does not vectorise
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
+
+from highway_nav.jit import inline
 
 WIDTH = 16
 ROW = WIDTH // 2
@@ -178,3 +181,35 @@ def list_below(_: Any, listed: Any, start: Any, first: Any, pack: Any, limit: An
         return count
 
     return types.int64(listed, types.int64, types.int64, pack, limit), generate
+
+
+@intrinsic
+def _stream(_: Any, values: Any, start: Any, pack: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> None:
+        stored = builder.store(operands[2], _pointer(context, builder, signature, operands), align=4 * WIDTH)
+        stored.set_metadata("nontemporal", builder.module.add_metadata([_INT(1)]))
+
+    return types.void(values, types.int64, pack), generate
+
+
+@inline
+def copy_past_cache(source: Any, target: Any) -> None:
+    """For float32 output so large that it would push all else out of the cache. `end_copies` must follow."""
+    first = min(-np.int64(target.ctypes.data) // 4 % WIDTH, len(target))
+    end = len(target) - (len(target) - first) % WIDTH
+    for index in range(first):
+        target[index] = source[index]
+    for start in range(first, end, WIDTH):
+        _stream(target, start, load(source, start))
+    for index in range(end, len(target)):
+        target[index] = source[index]
+
+
+@intrinsic
+def end_copies(_: Any) -> Any:
+    """Make them visible to other threads."""
+
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> None:
+        builder.fence("seq_cst")
+
+    return types.void(), generate

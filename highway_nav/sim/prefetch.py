@@ -62,8 +62,13 @@ def recall(batch: Batch, row: int, share: tuple[int, int]) -> None:
 
 
 @inline
+def outgrows_cache(batch: Batch) -> bool:
+    return len(batch.worlds) > SMALL_BATCH and len(batch.towns) != 1
+
+
+@inline
 def is_stale(batch: Batch, world: Any) -> bool:
-    return len(batch.worlds) > SMALL_BATCH and (world.ticks <= 1 or world.ticks % _RENEWAL < batch.rules.substeps)
+    return outgrows_cache(batch) and (world.ticks <= 1 or world.ticks % _RENEWAL < batch.rules.substeps)
 
 
 @helper

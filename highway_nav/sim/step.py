@@ -9,7 +9,7 @@ from highway_nav.sim.dynamics import move_bicycle
 from highway_nav.sim.judge import close_step, judge, open_step
 from highway_nav.sim.logs import remove, replay
 from highway_nav.sim.marks import Marks
-from highway_nav.sim.prefetch import SMALL_BATCH, is_stale, note_step, prepare_step
+from highway_nav.sim.prefetch import is_stale, note_step, outgrows_cache, prepare_step
 from highway_nav.sim.state import ABSENT, CONTROLLED, FIRST_TERM, META, REPLAYED, REWARD, Batch
 from highway_nav.sim.town import Town, town_at
 from highway_nav.sim.traffic import drive_traffic
@@ -22,7 +22,7 @@ def step(batch: Batch, marks: Marks, first: int, end: int, act: bool, first_tick
     for index in range(first, end):
         world, cars, agents = batch.worlds[index], batch.cars[index], batch.agents[index]
         results, town = batch.results[index * count : (index + 1) * count], town_at(world.town)
-        if len(batch.worlds) > SMALL_BATCH:
+        if outgrows_cache(batch):
             prepare_step(batch, index, end)
         if is_due(batch, index):
             continue

@@ -37,7 +37,9 @@ def test_a_compiled_lidar_equals_the_python_class(env, reference, options):
 
 
 def test_the_goal_observations_point_at_the_goal(env):
-    parts = [{"type": name, "normalize": False} for name in ("RelativeGoalObservation", "NavigationObservation")]
+    parts = [
+        {"type": name, "normalize": False} for name in ("RelativeGoalObservation", "NavigationObservation")
+    ]
     config = {"observation": {"type": "TupleObservation", "observation_configs": parts}}
     observation = env.reset(seed=1, options={"config": config})[0]
     (ahead, right, cos, sin), waypoint = observation[0] if env.settings.agents > 1 else observation

@@ -170,3 +170,14 @@ def test_other_observations_build_no_elements():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         gym.make("nav-random-road-v0", config={"observation": {"type": "RoadGraph", **options}})
+
+
+@pytest.mark.parametrize("size", [{}, {"segments_count": 0, "vehicles_count": 0, "sparse_goal": True}])
+def test_a_large_output_gets_the_same_rows_and_nothing_between_them(env, size):
+    env.reset(seed=2)
+    sensor = RoadGraph(**size)
+    small, large = sensor.empty(1), np.full((2_000_000 // sensor.size, sensor.size), np.nan, np.float32)
+    places = np.arange(1, 100, 3)  # every alignment
+    sensor.read(env.simulation.batch, FIRST, FIRST, small)
+    sensor.read(env.simulation.batch, np.zeros_like(places), places, large)
+    assert (large[places] == small).all() and np.isnan(np.delete(large, places, axis=0)).all()

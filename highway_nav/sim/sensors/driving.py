@@ -111,19 +111,27 @@ def _read_rows(
         at += layout.curb_fan.count
         _write_cars(layout.car_fan, batch.cars[index, : world.count], batch.order[index], me, values[at:])
         at += 3 * layout.car_fan.count
-        write_waypoints(town, car, agent, layout.spacing, points, values[at:])
-        at += 2 * layout.waypoints
-        if layout.feasibility:
-            write_feasibility(town, car, agent, values[at:])
-            at += 3
-        if layout.sparse_goal:
-            write_goal(town, car, values[at:])
-            at += GOAL_SIZE
-        write_signal(town, car, signal_time(batch.rules, world), values[at:])
+        write_guidance(layout, town, car, agent, signal_time(batch.rules, world), points, values[at:])
         if is_stale(batch, world):
             hints = batch.hints[rows[item], FOR_SENSOR[0] : FOR_SENSOR[1]]
             count = note_grid(hints, np.int64(0), town.far_curbs, car.x, car.y, layout.curb_fan.reach)
             note_route(hints, count, town, car, int(layout.waypoints * layout.spacing / 4))
+
+
+@inline
+def write_guidance(
+    layout: Any, town: Town, car: Any, agent: Any, time: float, points: Any, values: Values
+) -> None:
+    """The last parts of an observation: waypoints, feasibility, goal and signal."""
+    write_waypoints(town, car, agent, layout.spacing, points, values)
+    at = 2 * layout.waypoints
+    if layout.feasibility:
+        write_feasibility(town, car, agent, values[at:])
+        at += 3
+    if layout.sparse_goal:
+        write_goal(town, car, values[at:])
+        at += GOAL_SIZE
+    write_signal(town, car, time, values[at:])
 
 
 @inline

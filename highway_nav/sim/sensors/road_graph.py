@@ -13,8 +13,10 @@ from highway_nav.geometry.nearest import choose, gather, squares_to
 from highway_nav.geometry.simd import (
     ROW,
     WIDTH,
+    copy_past_cache,
     count_below,
     dot,
+    end_copies,
     if_greater,
     load,
     load_row,
@@ -36,10 +38,7 @@ from highway_nav.sim.sensors.driving import (
     SPEED_UNIT,
     bounded,
     write_ego,
-    write_feasibility,
-    write_goal,
-    write_signal,
-    write_waypoints,
+    write_guidance,
 )
 from highway_nav.sim.sensors.elements import SIZE_UNIT, Elements, attach_elements, elements_at
 from highway_nav.sim.signals import signal_time
@@ -51,6 +50,7 @@ POSITION_UNIT = 50.0
 COLUMNS, ROUTE_COLUMNS = 7, 4
 
 _MARGIN = 3.0  # [m] beyond the radius that the last car on the segment needed
+_CACHE_BYTES = 1 << 20  # A larger output is drafted row by row, and copied out past the cache.
 
 Values = NDArray[np.float32]
 
@@ -123,7 +123,8 @@ def _read(batch: Batch, layout: _Layout, rows: Rows, places: Rows, out: Values) 
         np.empty(max(layout.vehicles, layout.segments), np.int32),  # chosen
     )
     traffic = np.empty(3 * WIDTH * car_packs, np.float32), np.empty(ROW * batch.cars.shape[1], np.float32)
-    _read_rows(batch, layout, rows, places, out, scratch, traffic, np.empty((layout.waypoints, 2)))
+    draft = np.empty(out.shape[1] * (out.nbytes > _CACHE_BYTES), np.float32)
+    _read_rows(batch, layout, rows, places, out, scratch, traffic, np.empty((layout.waypoints, 2)), draft)
     return len(rows)
 
 
@@ -137,15 +138,16 @@ def _read_rows(
     scratch: Any,
     traffic: Any,
     points: Any,
+    draft: Values,
 ) -> None:
     """Rows are written eight wide, so each part spills into the next, which must be written after it."""
     packed = -1
     for item in range(len(rows)):
         index, me = seat(batch, rows[item])
         world, car, agent = batch.worlds[index], batch.cars[index, me], batch.agents[index, me]
-        values, town, at = out[places[item]], town_at(world.town), EGO_SIZE
+        values, town, at = draft if len(draft) > 0 else out[places[item]], town_at(world.town), EGO_SIZE
         if car.role == ABSENT:
-            clear(values)
+            clear(out[places[item]])
             continue
         if index != packed:
             _pack_cars(batch.cars[index, : world.count], traffic[0], traffic[1])
@@ -155,15 +157,10 @@ def _read_rows(
         at += COLUMNS * layout.vehicles
         _write_elements(layout, town, car, scratch, values[at:])
         at += layout.columns * layout.segments
-        write_waypoints(town, car, agent, layout.spacing, points, values[at:])
-        at += 2 * layout.waypoints
-        if layout.feasibility:
-            write_feasibility(town, car, agent, values[at:])
-            at += 3
-        if layout.sparse_goal:
-            write_goal(town, car, values[at:])
-            at += GOAL_SIZE
-        write_signal(town, car, signal_time(batch.rules, world), values[at:])
+        write_guidance(layout, town, car, agent, signal_time(batch.rules, world), points, values[at:])
+        if len(draft) > 0:
+            copy_past_cache(draft, out[places[item]])
+    end_copies()
 
 
 @inline
