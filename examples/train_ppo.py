@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecNormalize
@@ -53,7 +54,7 @@ def train(env, budget, seed, callbacks=()):
     torch.set_num_threads(1)
     torch.distributions.Distribution.set_default_validate_args(False)
     model = PPO(
-        "MlpPolicy",
+        "MultiInputPolicy" if isinstance(env.observation_space, spaces.Dict) else "MlpPolicy",
         VecNormalize(env),
         n_steps=8192 // env.num_envs,
         batch_size=1024,

@@ -1,0 +1,99 @@
+"""What the PPO of examples/train_ppo.py reaches in a given CPU time on one core.
+
+python benchmarks/learning.py town --minutes 2 --traffic 0
+python benchmarks/learning.py parking --minutes 1
+"""
+
+import argparse
+import json
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from highway_env.road.generation.generator import default_params, generate_random_lanes
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper
+from timing import report
+
+from highway_nav import evaluate
+from highway_nav.envs.evaluation import table
+from highway_nav.envs.policies import save_policy
+from highway_nav.envs.sb3 import make_vec_env
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
+from navigation_experiment import Curve
+from train_ppo import ENV_ID, WORLDS, Budget, train
+
+PEER_ENVS = 4
+
+
+class Timed(VecEnvWrapper):
+    seconds = 0.0
+
+    def reset(self):
+        return self.venv.reset()
+
+    def step_wait(self):
+        start = time.process_time()
+        result = self.venv.step_wait()
+        self.seconds += time.process_time() - start
+        return result
+
+
+def train_for(name, env, arguments, callbacks=(), target=""):
+    env.reset()
+    env.step(np.zeros((env.num_envs, 2)))  # Compiling is not training.
+    timed, seconds = Timed(env), 60 * arguments.minutes
+    model = train(timed, Budget(seconds, time.process_time), arguments.seed, callbacks)
+    report(f"{name}: steps in {arguments.minutes:g} CPU-minutes", f"{model.num_timesteps:,}")
+    report(f"{name}: the environment's share of that time", f"{timed.seconds / seconds:.0%}", target)
+    return model
+
+
+def town(arguments):
+    config, curve = {"vehicles_count": arguments.traffic}, Curve()
+    model = train_for(ENV_ID, make_vec_env(ENV_ID, WORLDS, config), arguments, [curve], "under 25%")
+    path = arguments.folder / f"town-{arguments.traffic}-cars-{arguments.seed}.zip"
+    save_policy(model, path, config)
+    policies = {"PPO": path, "expert": "expert", "random": "random"}
+    results = {name: evaluate(p, config=config, episodes=arguments.episodes) for name, p in policies.items()}
+    target = "80% in 30 minutes" if arguments.traffic else "90% in 10 minutes"
+    report("success on unseen maps", f"{results['PPO'].success_rate:.1%}", target)
+    print(table(results))
+    path.with_suffix(".json").write_text(json.dumps({"curve": curve.points, **results["PPO"].as_dict()}))
+
+
+def parking(arguments):
+    """The two have the same spaces, so both policies are scored on the same episodes of ours."""
+    size = {"target_num_endpoints": arguments.endpoints}
+    config, params = {"generation_params": size}, default_params() | size | {"disable_prints": True}
+    # The peer gets its maps ready-made, as it would otherwise generate one at every reset.
+    maps = [generate_random_lanes(np.random.default_rng(seed), params) for seed in range(PEER_ENVS)]
+    peers = [partial(gym.make, "highway_env:random-road-v0", config={"preloaded_lanes": m}) for m in maps]
+    envs = {
+        "nav-parking-v0": make_vec_env("nav-parking-v0", WORLDS, config),
+        "random-road-v0": DummyVecEnv(peers),
+    }
+    policies = {name: train_for(name, env, arguments) for name, env in envs.items()} | {"expert": "expert"}
+    score = partial(evaluate, env_id="nav-parking-v0", config=config, episodes=arguments.episodes)
+    print(table({name: score(policy) for name, policy in policies.items()}))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("task", choices=("town", "parking"))
+    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--episodes", type=int, default=500)
+    parser.add_argument("--traffic", type=int, default=0, help="in the town")
+    parser.add_argument("--endpoints", type=int, default=30, help="of the parking maps")
+    parser.add_argument("--folder", type=Path, default="runs", help="for the town's policy and curve")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    {"town": town, "parking": parking}[arguments.task](arguments)
+
+
+if __name__ == "__main__":
+    main()
