@@ -1,6 +1,7 @@
 """What the agent knows, drawn over the road: waypoints, lidar, goals and feasibility."""
 
 from enum import Enum
+from functools import lru_cache
 
 import numpy as np
 
@@ -107,13 +108,20 @@ class LaneTimes:
         canvas.draw(shapes, camera, circles)
 
 
+@lru_cache(maxsize=4)
+def _legend_shapes(middle: complex, size: float) -> Shapes:
+    shares = np.linspace(0, 1, 45)
+    cells = middle + size * (177 * (shares - 0.5) + 1j)
+    return joined(
+        boxes(middle, 1, 210 * size, 66 * size, palette.PANEL, 10 * size, 0.85),
+        boxes(cells, 1, 6 * size, 9 * size, palette.time_colours(shares)),
+    )
+
+
 def draw_legend(canvas: Canvas, horizon: float, corner: complex, size: float = 1.0) -> None:
     """The colours of `LaneTimes`, with the panel's top right at `corner`."""
     middle = corner + size * (-105 + 33j)
-    canvas.draw(boxes(middle, 1, 210 * size, 66 * size, palette.PANEL, 10 * size, 0.85))
-    shares = np.linspace(0, 1, 60)
-    cells = middle + size * (177 * (shares - 0.5) + 1j)
-    canvas.draw(boxes(cells, 1, 5 * size, 9 * size, palette.time_colours(shares)))
+    canvas.draw(_legend_shapes(middle, size))
     canvas.write("Time left in lane", middle + size * (-91 - 17j), 13 * size, palette.TEXT)
     for share, label in ((0, "0"), (0.5, f"{horizon / 2:g}"), (1, f"{horizon:g} s")):
         canvas.write(label, middle + size * (182 * (share - 0.5) + 18j), 12 * size, palette.MUTED, share)

@@ -9,6 +9,7 @@ from highway_nav.geometry.curves import Floats, Mask, Points, as_complex, as_xy,
 from highway_nav.maps.road_map import RoadMap
 from highway_nav.render.levels import Levels, split
 
+_PRECISION = 0.01  # [m] Unions of nearly coincident edges can fail unless they are snapped to a grid.
 _RUN_OUT = 3.5  # [m] of asphalt past the open end of a lane
 _WIDEST_VERGE = 8.0  # [m] The ground between a lane and a curb this close to it is paved.
 _LARGEST_GAP = 600.0  # [m^2] So is a hole this small between lanes, unless it has a curb.
@@ -29,11 +30,13 @@ def paved_area(road_map: RoadMap, levels: Levels, chosen: Mask, curbs: Points) -
     runs = shapely.simplify(runs, 0.02)
     radii = road_map.lane_table["width"][lanes[starts_run]] / 2
     strips = shapely.buffer(runs, radii, cap_style="flat", quad_segs=3)
-    area = shapely.union_all(np.concatenate([strips, _verges(runs, radii, curbs)]))
+    area = shapely.union_all(np.concatenate([strips, _verges(runs, radii, curbs)]), grid_size=_PRECISION)
     # Close the wedges between lanes that meet at an angle.
     area = shapely.buffer(shapely.buffer(area, 0.5, join_style="mitre"), -0.5, join_style="mitre")
     walls = shapely.STRtree(np.asarray(shapely.linestrings(as_xy(curbs))))
-    return shapely.union_all([_without_gaps(part, walls) for part in shapely.get_parts(area)])
+    return shapely.union_all(
+        [_without_gaps(part, walls) for part in shapely.get_parts(area)], grid_size=_PRECISION
+    )
 
 
 def _with_run_outs(road_map: RoadMap, levels: Levels) -> Points:
@@ -55,7 +58,8 @@ def _verges(runs: Any, radii: Floats, curbs: Points) -> Any:
     # An island's curb may be nearest to lanes on both of its sides, and must not be paved over.
     sides = ((feet - curbs) * (curbs[:, 1:] - curbs[:, :1]).conj()).imag > 0
     quads = np.column_stack([curbs, feet])[close & (sides[:, 0] == sides[:, 1])]
-    return shapely.convex_hull(shapely.multipoints(as_xy(quads)))
+    hulls = np.asarray(shapely.convex_hull(shapely.multipoints(as_xy(quads))))
+    return hulls[shapely.area(hulls) > _PRECISION]
 
 
 def _without_gaps(polygon: shapely.Polygon, walls: shapely.STRtree) -> shapely.Polygon:

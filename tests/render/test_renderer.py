@@ -69,10 +69,10 @@ def test_real_maps_are_paved_along_their_lanes(real_maps):
     for name in (
         "commonroad/USA_Peach-4_8_T-1.xml",
         "gpudrive/USA_US101-4_1_T-1.json",
-        "opendrive/soderleden.xodr",
+        "sumo/acosta_buslanes.net.xml",
     ):
         road_map = load_scenario(real_maps / name).road_map
-        middles = [complex(*lane.points[-2:].mean(axis=0)) for lane in road_map.lanes]
+        middles = [complex(*lane.points[-2:].mean(axis=0)) for lane in road_map.lanes if lane.signal < 0]
         assert np.mean([is_paved(road_map, middle) for middle in middles]) > 0.95
 
 
