@@ -42,6 +42,8 @@ def updated(config: Mapping[str, Any], changes: Any) -> Config:
     if not isinstance(changes, Mapping):
         raise ValueError(f"config must be a dict, not {changes!r}")
     result = dict(config)
+    if "type" in changes and "observation_configs" in changes:  # A group given in full has no other parts.
+        result.pop("observation_configs", None)
     for key, value in changes.items():
         old = result.get(key)
         both = isinstance(old, Mapping) and isinstance(value, Mapping)

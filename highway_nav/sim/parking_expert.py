@@ -21,7 +21,7 @@ from highway_nav.sim.town import Town, town_at
 
 _CRUISE, _CREEP = 5.0, 1.2  # [m/s]
 _BRAKING = 1.0  # [m/s2] towards the spot
-_APPROACH = 22.0  # [m] before the spot, the car moves over to its curb
+_APPROACH = 32.0  # [m] by road. A spot that is further lies behind a curb, however near.
 _MARGIN = 0.2  # [m] added to the car's size in trials
 _WHEEL_STEPS = 12  # from lock to lock
 
@@ -64,21 +64,19 @@ def _wish(town: Town, rules: Rules, car: Any, agent: Any, points: Any) -> tuple[
     dx, dy = aim(town, car, agent, points)
     x, y, hx, hy = goal_pose(town, car)
     distance, facing = norm(x - car.x, y - car.y), hx * car.hx + hy * car.hy
-    aside = (car.y - y) * hx - (car.x - x) * hy
-    if (
-        agent.remaining < _APPROACH + 10.0
-        and distance < _APPROACH
-        and abs(facing) > 0.75
-        and abs(aside) < 9.0
-    ):
-        if norm(car.x + dx - x, car.y + dy - y) < 0.01 or distance < 8.0:
-            return _docking(car, x, y, hx, hy, aside, hold)
+    in_sight = norm(car.x + dx - x, car.y + dy - y) < 0.01 or distance < 8.0
+    creep = -_CREEP if car.speed < -0.1 else _CREEP
+    if in_sight and agent.remaining < _APPROACH:
+        if distance < 5.0 and abs(facing) < 0.9:
+            return creep, 0.0, math.copysign(1.0, facing * (car.hx * hy - car.hy * hx))
+        if abs(facing) > 0.75:
+            return _docking(car, x, y, hx, hy, hold)
     ahead, right = in_frame(car, dx, dy)
     if ahead < (0.75 if car.speed < -0.1 else 0.2) * norm(ahead, right):
         side = math.copysign(1.0, right)
         if ahead < -0.8 * norm(ahead, right):  # Either way round would do, so it must not waver.
             side = -1.0
-        return (-_CREEP if car.speed < -0.1 else _CREEP), 0.0, side
+        return creep, 0.0, side
     straightness = ahead / norm(ahead, right)
     speed = min(_CRUISE * max(straightness**4, 0.4), 1.0 + agent.remaining / 6) / max(hold, 1.0)
     fill_waypoints(town.graph, table_at(car.table), agent, (4.0 + abs(car.speed) * hold) / AIM_POINTS, points)
@@ -86,19 +84,18 @@ def _wish(town: Town, rules: Rules, car: Any, agent: Any, points: Any) -> tuple[
 
 
 @helper
-def _docking(
-    car: Any, x: float, y: float, hx: float, hy: float, aside: float, hold: float
-) -> tuple[float, float, float]:
-    """Along the spot's axis and stop. A car that would stop too far out runs on past it, and comes back."""
+def _docking(car: Any, x: float, y: float, hx: float, hy: float, hold: float) -> tuple[float, float, float]:
+    """Along the spot's axis and stop. A car that is too far out or askew runs past it, and comes back."""
     inward = 0.45  # [m] left of the spot's centre, for room to the curb
-    x, y, aside = x + inward * hy, y - inward * hx, aside + inward
+    miss = abs((car.y - y) * hx - (car.x - x) * hy) / 2 + 3 * (1.0 - abs(hx * car.hx + hy * car.hy))
+    x, y = x + inward * hy, y - inward * hx
     flip = math.copysign(1.0, hx * car.hx + hy * car.hy)
     hx, hy = hx * flip, hy * flip
     left = (x - car.x) * hx + (y - car.y) * hy
     gear = math.copysign(1.0, left)
     braked = abs(left) - gear * car.speed * hold / 2
     speed = gear * min(max(braked, 0.0) / max(hold, 0.3), math.sqrt(2 * _BRAKING * max(braked, 0.0)), 2.5)
-    if abs(aside) > 0.4 + 0.35 * abs(left) and abs(left) < 6.0:
+    if miss > 0.44 + 0.1 * abs(left) and abs(left) < 6.0:
         gear = math.copysign(1.0, car.speed) if abs(car.speed) > 0.1 else gear
         speed = gear * _CREEP
     reach = gear * (3.5 + abs(car.speed) * hold / 2) - left - car.length / 2

@@ -74,6 +74,14 @@ def test_spaces_observations_and_rewards_match_the_stock_environment(stock_class
     assert ours.step(STILL)[1:4] == pytest.approx(stock.step(STILL)[1:4])
 
 
+def test_a_group_given_in_full_replaces_the_default_and_a_partial_one_changes_it():
+    parts = {"walls": {"type": "LaneLidarObservation"}}
+    env = make(observation={"type": "DictObservation", "observation_configs": parts})
+    assert list(env.observation_space) == ["walls"]
+    space = make(observation={"observation_configs": {"lidar": {"cells": 8}}}).observation_space
+    assert len(space) == 4 and space["lidar"].shape == (8, 2)
+
+
 def test_the_default_map_is_a_network():
     graph = make().navigator.graph
     assert np.count_nonzero(graph.lanes["successor_count"] >= 2) >= 20
@@ -172,7 +180,7 @@ def test_the_expert_parks_and_never_crashes():
         assert not info["crashed"].any()
         parked += info["parked"][running].sum()
         running &= ~(terminated | truncated)
-    assert parked >= 37
+    assert parked >= 39
 
 
 def test_a_batch_equals_single_environments_across_resets():
