@@ -114,6 +114,7 @@ def driving_defaults() -> dict[str, Any]:
         "red_light_reward": -5.0,
         "wrong_lane_reward": -0.2,
         "speeding_reward": -0.1,
+        "idle_reward": -0.5,
         "high_speed_reward": 0.0,
         "right_lane_reward": 0.0,
         "lane_change_reward": 0.0,

@@ -12,7 +12,7 @@ from highway_nav.navigation.lookup import advance, begin
 from highway_nav.navigation.matching import fits, local
 from highway_nav.navigation.tables import table_at
 from highway_nav.sim.goals import draw_goal
-from highway_nav.sim.signals import RED, light_on, signal_time
+from highway_nav.sim.signals import RED, YELLOW, light_on, next_light, signal_time
 from highway_nav.sim.state import (
     COMPLETION,
     CRASHED,
@@ -39,6 +39,7 @@ TERMS = (
     "red_light",
     "wrong_lane",  # [s] outside any lane that runs the car's way
     "speeding",  # [m] driven beyond what the speed limit allows
+    "idle",  # [s] at a standstill with no light to wait for: less when creeping, more in reverse
     "high_speed",
     "right_lane",
     "lane_change",
@@ -52,12 +53,15 @@ TERMS = (
     _RED_LIGHT,
     _WRONG_LANE,
     _SPEEDING,
+    _IDLE,
     _HIGH_SPEED,
     _RIGHT_LANE,
     _LANE_CHANGE,
 ) = range(FIRST_TERM, FIRST_TERM + len(TERMS))
 
 _FAR_OFF = 10.0  # [m] from any lane's edge is off the road, on a map whose curbs have gaps
+_WALKING_SPEED = 2.0  # [m/s] A slower car is idle.
+_QUEUE_LENGTH = 40.0  # [m] before a light, in which a car may wait for it
 _NEAR_START = 6.0  # [m] A car that is first seen further into a lane did not pass its signal.
 
 
@@ -104,6 +108,10 @@ def judge(town: Town, rules: Rules, world: Any, car: Any, agent: Any, result: ND
         if agent.initial < math.inf:
             agent.completion = max(agent.completion, 1.0 - agent.remaining / agent.initial)
     result[_SPEEDING] += max(abs(car.speed) * rules.dt - allowed, 0.0)
+    if car.speed < _WALKING_SPEED:  # If standing were free, learners would stop for good before junctions.
+        light = next_light(town, car, signal_time(rules, world), _QUEUE_LENGTH)[0]
+        expected = 0.0 if light in (YELLOW, RED) else 1.0
+        result[_IDLE] += max(expected - car.speed / _WALKING_SPEED, 0.0) * rules.dt
     if not agent.in_lane:
         result[_WRONG_LANE] += rules.dt
         beyond = max(abs(car.offset) - segment.half_width, -car.along, car.along - segment.length)

@@ -7,6 +7,7 @@ import numpy as np
 
 from highway_nav.jit import helper, inline
 from highway_nav.maps.road_map import Light
+from highway_nav.navigation.tables import lane_after, table_at
 from highway_nav.sim.state import Rules
 from highway_nav.sim.town import Town
 
@@ -30,3 +31,21 @@ def light_on(town: Town, lane: int, time: float) -> int:
     while phase < last and town.phases[phase].until <= time:
         phase += 1
     return town.phases[phase].light
+
+
+@inline
+def next_light(town: Town, car: Any, time: float, reach: float) -> tuple[int, float]:
+    """The first light on the car's route and its distance, or OFF if none is within `reach`."""
+    graph, segment = town.graph, town.graph.segments[car.segment]
+    chain = graph.lanes[segment.lane]
+    ahead = chain.length - segment.station - car.along
+    for _ in range(16):
+        lane = lane_after(graph, table_at(car.table), chain) if ahead < reach else -1
+        if lane < 0:
+            break
+        light = light_on(town, lane, time)
+        if light != OFF:
+            return light, ahead
+        chain = graph.lanes[lane]
+        ahead += chain.length
+    return OFF, ahead

@@ -15,10 +15,10 @@ from highway_nav.geometry.segments import clamp, norm
 from highway_nav.jit import helper, inline, kernel
 from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.lookup import feasibility, fill_waypoints
-from highway_nav.navigation.tables import lane_after, table_at
+from highway_nav.navigation.tables import table_at
 from highway_nav.sim.sensors.base import PartedSensor, Rows, clear, in_frame, ranks_within, seat
 from highway_nav.sim.prefetch import FOR_SENSOR, is_stale, note_grid, note_route, recall
-from highway_nav.sim.signals import GREEN, OFF, light_on, signal_time
+from highway_nav.sim.signals import GREEN, OFF, next_light, signal_time
 from highway_nav.sim.state import ABSENT, Batch
 from highway_nav.sim.town import Town, town_at
 
@@ -183,20 +183,10 @@ def write_goal(town: Town, car: Any, values: Values) -> None:
 @helper
 def write_signal(town: Town, car: Any, time: float, values: Values) -> None:
     """Green, yellow, red, and the distance to the next signal on the route; 1 where none is in range."""
-    graph, segment = town.graph, town.graph.segments[car.segment]
     values[0], values[1], values[2], values[3] = 0.0, 0.0, 0.0, 1.0
-    chain = graph.lanes[segment.lane]
-    ahead = chain.length - segment.station - car.along
-    for _ in range(16):
-        lane = lane_after(graph, table_at(car.table), chain) if ahead < _SIGNAL_RANGE else -1
-        if lane < 0:
-            break
-        light = light_on(town, lane, time)
-        if light != OFF:
-            values[light - GREEN], values[3] = 1.0, bounded(ahead / _SIGNAL_RANGE)
-            break
-        chain = graph.lanes[lane]
-        ahead += chain.length
+    light, ahead = next_light(town, car, time, _SIGNAL_RANGE)
+    if light != OFF:
+        values[light - GREEN], values[3] = 1.0, bounded(ahead / _SIGNAL_RANGE)
 
 
 @inline
