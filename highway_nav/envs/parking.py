@@ -155,7 +155,7 @@ class ParkingEnv(RandomRoadEnv):
 
     def _mark_goals(self, road: RoadView) -> None:
         for vehicle, (x, y, heading) in zip(road.controlled, self.spots.tolist(), strict=True):
-            vehicle.goal = ParkingSpot(None, (x, y), heading)
+            vehicle.goal = ParkingSpot(None, (x, y), heading)  # type: ignore[assignment]
 
     def frame(self, agent: int = 0) -> Frame:
         frame, spots = super().frame(agent), self.spots

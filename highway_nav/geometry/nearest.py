@@ -1,5 +1,6 @@
 """Exactly the nearest so many of a set of points, found sixteen at a time and never sorted."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from highway_nav.jit import helper, inline
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.int32]
+
+_single: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 
 _NOWHERE = 1e12  # [m] where padding lies
 _SECANT_STEPS = 10
@@ -120,11 +123,11 @@ def choose(
 
     Returns how many were chosen, and their bound. Neither they nor their order depend on the guess.
     """
-    low, high, probe = np.float32(0.0), np.float32(limit), np.float32(guess)
+    low, high, probe = _single(0.0), _single(limit), _single(guess)
     under, steps = 0, 0
     while within > wanted:
         if steps > _SECANT_STEPS or not low < probe < high:
-            probe = (low + high) * np.float32(0.5)
+            probe = (low + high) * _single(0.5)
             if not low < probe < high:
                 _drop_ties(squares, count, low, within - wanted)
                 break
@@ -133,7 +136,7 @@ def choose(
             low, under = probe, found
         else:
             high, within = probe, found
-        probe = low + (high - low) * np.float32(wanted - under) / np.float32(within - under)
+        probe = low + (high - low) * _single(wanted - under) / _single(within - under)
         steps += 1
     found = 0
     for place in range(count):

@@ -6,15 +6,18 @@ LLVM maps them onto whatever vector registers the CPU has. It does not vectorise
 from collections.abc import Callable
 from typing import Any
 
+import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from highway_nav.jit import inline
 
 WIDTH = 16
 ROW = WIDTH // 2
+
+intrinsic: Callable[..., Any] = numba.extending.intrinsic  # Callers leave out the first argument.
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT, _WORD = ir.IntType(32), ir.IntType(64)
@@ -167,7 +170,7 @@ def count_below(_: Any, pack: Any, limit: Any) -> Any:
 
 @intrinsic
 def list_below(_: Any, listed: Any, start: Any, first: Any, pack: Any, limit: Any) -> Any:
-    """Write `first` + each lane that is below `limit` to the int32s from `listed[start]`. Returns how many."""
+    """Write `first` + each lane below `limit` to the int32s from `listed[start]`. Returns how many."""
 
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         mask, count = _below(context, builder, signature, operands)
@@ -195,7 +198,7 @@ def _stream(_: Any, values: Any, start: Any, pack: Any) -> Any:
 @inline
 def copy_past_cache(source: Any, target: Any) -> None:
     """For float32 output so large that it would push all else out of the cache. `end_copies` must follow."""
-    first = min(-np.int64(target.ctypes.data) // 4 % WIDTH, len(target))
+    first: Any = min(-np.int64(target.ctypes.data) // 4 % WIDTH, len(target))
     end = len(target) - (len(target) - first) % WIDTH
     for index in range(first):
         target[index] = source[index]

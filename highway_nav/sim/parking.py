@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from highway_nav.geometry.segments import norm
 from highway_nav.jit import helper, hot, inline, kernel
+from highway_nav.navigation.segments import as_int
 from highway_nav.sim.aim import AIM_POINTS, aim, goal_pose
 from highway_nav.sim.chance import below
 from highway_nav.sim.collisions import sort_cars
@@ -122,7 +123,7 @@ def restart_parking(batch: Batch, first: int, end: int) -> int:
                 open_step(batch.rules, car, agent, result)
                 report(batch.rules, world, car, agent, result)
                 batch.due[index, number] = False
-                sort_cars(cars[: world.count], batch.order[index], np.int64(1))
+                sort_cars(cars[: world.count], batch.order[index], as_int(1))
     return waiting
 
 
@@ -135,7 +136,7 @@ def _draw_trip(town: Town, world: Any, cars: Any, car: Any) -> None:
     for attempt in range(_TRIES):
         set_goal(town, car, below(world, len(town.first_start) - 1))
         first, end = town.first_start[car.goal], town.first_start[car.goal + 1]
-        start = np.int64(town.starts[first + below(world, end - first)])
+        start = as_int(town.starts[first + below(world, end - first)])
         goal_x, goal_y = goal_pose(town, car)[:2]
         taken = False
         for other in cars:

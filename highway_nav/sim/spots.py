@@ -18,6 +18,7 @@ from highway_nav.maps.corridors import map_from_corridors
 from highway_nav.maps.road_map import RoadMap
 from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.navigator import Navigator
+from highway_nav.navigation.segments import as_int
 from highway_nav.sim.sources import Source
 from highway_nav.sim.state import CAR
 from highway_nav.sim.town import Scene, build_scene
@@ -81,7 +82,7 @@ def _fit_spots(
     for index in range(len(segments)):
         segment = segments[index]
         (x, y), ux, uy = centre(segment), np.float64(segment.ux), np.float64(segment.uy)
-        run, curb = first_hit(grid, x, y, 0.0, -uy, ux, 1.5 * segment.half_width, np.int64(-1))
+        run, curb = first_hit(grid, x, y, 0.0, -uy, ux, 1.5 * segment.half_width, as_int(-1))
         if curb < 0:
             continue
         dx, dy = curb_steps[curb, 0], curb_steps[curb, 1]

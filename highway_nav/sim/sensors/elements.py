@@ -11,13 +11,13 @@ from highway_nav.geometry.nearest import Points, build_points, nearby_order
 from highway_nav.maps.road_map import Line
 from highway_nav.navigation.navigator import Navigator
 from highway_nav.navigation.segments import MAX_LENGTH
+from highway_nav.sim.sensors.driving import BOUND
 from highway_nav.sim.town import SCENES, Scene
 
 SIZE_UNIT = 10.0
 """[m] of lengths and widths."""
 CURB, LANE = -1.0, 0.0
 """Kinds. A line's is (1 + its `Line`) / 5."""
-BOUND_SIZE = 2.0
 
 _TOLERANCE = 0.1  # [m] by which an element may leave the line that it stands for
 
@@ -50,7 +50,7 @@ def build_elements(navigator: Navigator) -> Elements:
     rows, segments = np.zeros((len(ends), 8)), np.full((len(ends), 3), -1)
     rows[:, :2], rows[:, 2:4] = ends.mean(axis=1), steps / np.maximum(lengths, 1e-9)[:, None]
     rows[:, 4], rows[:count, 5] = lengths / SIZE_UNIT, 2 * graph.segments["half_width"] / SIZE_UNIT
-    rows[:, 4:6] = np.minimum(rows[:, 4:6], BOUND_SIZE)
+    rows[:, 4:6] = np.minimum(rows[:, 4:6], BOUND)
     rows[count:, 6] = np.concatenate([kinds, curb_kinds])
     segments[:count] = np.column_stack([graph.segments["left"], np.arange(count), graph.segments["right"]])
     order = nearby_order(rows[:, :2])
