@@ -75,6 +75,8 @@ def as_action(controls: Controls, acceleration: float, steering: float) -> tuple
     if controls.kind != DISCRETE:
         return first, wheel
     levels = (controls.per_axis - 1) / 2
+    if controls.longitudinal:  # Or a gentle wish would never move the pedal.
+        first = clamp(first + clamp(first, -0.35 / levels, 0.35 / levels) * 1.2, -1.0, 1.0)
     first, wheel = np.rint((first + 1.0) * levels), np.rint((wheel + 1.0) * levels)
     return first * controls.per_axis + wheel if both else first, 0.0
 
