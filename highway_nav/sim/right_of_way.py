@@ -32,14 +32,15 @@ def claim_gate(
     if not first or light_on(town, lane, time) > GREEN or not _has_exit(town, marks, car, me, lane, station):
         return 0, True
     early = room > speed * speed / (2 * BRAKING) + speed + 6.0
-    if early or _is_blocked(town, marks, cars, me, lane, station, True):
+    yields = car.claim != HOLDS or car.gate != lane
+    if early or _is_blocked(town, marks, cars, me, lane, station, yields):
         return WANTS, True
     return HOLDS, False
 
 
 @inline
 def _rank(town: Town, car: Any, lane: int) -> float:
-    return 1e6 + car.waited if car.waited > _COURTESY else town.graph.lanes[lane].priority
+    return 1e6 + car.delay if car.delay > _COURTESY else town.graph.lanes[lane].priority
 
 
 @helper

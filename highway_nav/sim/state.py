@@ -36,6 +36,7 @@ CAR = record(
     offset="f8",
     table="i8",  # the address of its goal's table
     waited="f8",  # how long it has stood still [s]
+    delay="f8",  # how long it has been held up in this lane [s]
     rest="f8",  # until it next considers a lane change or, when crashed, drives on [s]
     gate_distance="f8",  # from its centre to the start of lane `gate` [m]
     eagerness="f4",  # its share of the speed that the road allows

@@ -25,13 +25,13 @@ START_SPEED = 4.0
 
 _LONGEST_STEP = 0.25  # [s] The driver model is unstable beyond.
 _CHANGE_EVERY = 0.6  # [s] between thoughts of changing lanes
-_CHANGE_SPEED = 1.4  # [m/s] sideways
+_CHANGE_SPEED = 1.8  # [m/s] sideways
 _STEEPEST_CHANGE = 0.3  # metres sideways per metre
 _VACATED = 0.8  # [m] from the new lane's centre, the old lane is free
 _ARRIVAL = 30.0  # [m] before its goal, a car picks the next
 _GIVE_UP = 30.0  # [s] A car whose way stays blocked this long picks another goal.
 _CLEARANCE = 12.0  # [m] around a car that joins the road
-_STANDING = 0.3  # [m/s]
+_STANDING, _CRAWLING = 0.3, 3.0  # [m/s] A car that crawls would straddle two lanes for long.
 
 
 @helper
@@ -62,6 +62,8 @@ def _decide(town: Town, marks: Marks, world: Any, cars: Any, me: int, time: floa
     """Controlled cars only claim their way, so that traffic knows what to expect of them."""
     car = cars[me]
     car.waited = car.waited + dt if car.speed < _STANDING else 0.0
+    moving_on = car.speed > 2 * _CRAWLING or town.graph.segments[car.segment].connector
+    car.delay = 0.0 if moving_on else car.delay + dt * (car.speed < _CRAWLING)
     if car.role == TRAFFIC:
         car.rest -= dt
         if car.rest <= 0.0:
@@ -96,7 +98,7 @@ def _rethink(town: Town, marks: Marks, world: Any, car: Any, me: int) -> None:
     late = graph.lanes[segment.lane].length - segment.station < car.speed * car.speed / 5
     if ((cost < _ARRIVAL or cost == math.inf) and not late) or blocked:
         draw_goal(town, world, car, 3 * _ARRIVAL, 1e9)
-    if max(segment.left, segment.right) >= 0 and abs(car.offset) < 0.2:
+    if max(segment.left, segment.right) >= 0 and abs(car.offset) < 0.2 and car.speed > _CRAWLING:
         beside = better_lane(town, marks, car, me)
         if beside >= 0:
             target = graph.segments[beside]
@@ -124,7 +126,7 @@ def _move(town: Town, car: Any, dt: float) -> None:
         steepest = min(_STEEPEST_CHANGE, _CHANGE_SPEED / max(car.speed, 0.1))
         reach = graph.segments[car.segment].half_width * 2 - abs(car.offset)
         slope = -math.copysign(
-            steepest * clamp(min(abs(car.offset) + 0.15, reach + 0.3), 0.3, 1.0), car.offset
+            steepest * clamp(min(abs(car.offset) + 0.15, reach + 0.4), 0.4, 1.0), car.offset
         )
         run = slope * car.speed * dt
         car.offset = car.offset + run if abs(run) < abs(car.offset) else 0.0
@@ -178,7 +180,7 @@ def new_car(car: Any, role: int) -> None:
         False,
     )
     car.speed = car.acceleration = car.steering = car.along = car.offset = 0.0
-    car.waited = car.rest = car.gate_distance = 0.0
+    car.waited = car.delay = car.rest = car.gate_distance = 0.0
     car.previous_lane = car.vacated = car.gate = car.goal = -1
     car.segment = car.lane = car.table = car.claim = 0
     car.eagerness, car.headway, car.vigour, car.politeness = 1.0, 1.2, 2.5, 0.0
