@@ -64,7 +64,10 @@ def watch_traffic(maps, cars, seconds, map_seed=MAP_SEED):
     simulation = envs.runner.simulation
     simulation.renew(range(maps))
     apart = 1e4 * np.arange(maps)  # All the maps lie side by side, for one tree.
-    curbs = [simulation.scene(world).navigator.road_map.curbs + np.array([apart[world], 0]) for world in range(maps)]
+    curbs = [
+        simulation.scene(world).navigator.road_map.curbs + np.array([apart[world], 0])
+        for world in range(maps)
+    ]
     curbs = shapely.STRtree(shapely.linestrings(np.concatenate(curbs)))
     found, touching, last = collections.Counter(), set(), None
     standing, longest = np.zeros(maps * cars), 0.0
@@ -100,17 +103,29 @@ def main():
     for what, policy, config, target in [
         ("reference driver, no traffic", lambda envs: envs.expert_actions(), {"vehicles_count": 0}, ">= 99%"),
         ("reference driver, in traffic", lambda envs: envs.expert_actions(), {}, ">= 98%"),
-        ("the same with DiscreteAction", lambda envs: envs.expert_actions(), {"action": {"type": "DiscreteAction"}}, ""),
+        (
+            "the same with DiscreteAction",
+            lambda envs: envs.expert_actions(),
+            {"action": {"type": "DiscreteAction"}},
+            "",
+        ),
         ("the same with meta-actions", lambda envs: envs.expert_actions(), meta, ""),
         ("the same at 1 Hz", lambda envs: envs.expert_actions(), meta | {"policy_frequency": 1}, ""),
-        ("straight ahead", lambda envs: np.zeros((count, 2)), {"vehicles_count": 0, "initial_speed": 8}, "~ 0%"),
+        (
+            "straight ahead",
+            lambda envs: np.zeros((count, 2)),
+            {"vehicles_count": 0, "initial_speed": 8},
+            "~ 0%",
+        ),
     ]:
         endings, red = episodes(count, policy, **config)
         others = dict(collections.Counter(endings[endings != "is_success"]), red_light=int(red.sum()))
         report(f"{what} {others}", f"{np.mean(endings == 'is_success'):.1%}", target)
     for cars in (20, 60):
         found, longest = watch_traffic(int(100 * share), cars, 600)
-        report(f"{cars} cars: collisions", f"{found['collisions']} in {found['km']:,.0f} km", "< 1 per 1,000 km")
+        report(
+            f"{cars} cars: collisions", f"{found['collisions']} in {found['km']:,.0f} km", "< 1 per 1,000 km"
+        )
         report(f"{cars} cars: on a curb; removed or moved", f"{found['on a curb']}; {found['jumps']}", "0; 0")
         report(f"{cars} cars: longest standstill", f"{longest:.0f} s", "<= 120")
 

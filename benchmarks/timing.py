@@ -2,8 +2,6 @@
 
 import time
 
-import gymnasium as gym
-
 
 def seconds_per_call(function, budget=1.0, clock=time.process_time):
     """The best mean of five batches of calls, after one call to warm up. CPU time by default."""

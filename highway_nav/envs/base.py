@@ -160,14 +160,19 @@ class CompiledEnv(RenderedEnv):
         if (scene := options.get("map")) is not None:
             checks.integer("the map option", scene, 0, (settings.source.size or 1 << 62) - 1)
         gym.Env.reset(self, seed=seed)
-        changed = self._apply(settings)
+        self._apply(settings)
         if seed is not None:
             self.simulation.seed(0, seed)
         self.time, self.steps, self.done, self.enable_auto_render = 0.0, 0, False, False
         self._road, self._scene, self.has_actions = None, scene, False
         self._reset()
-        if changed or settings.sensor is None or type(self).define_spaces is not CompiledEnv.define_spaces:
+        if (
+            self._spaces_are_stale
+            or settings.sensor is None
+            or type(self).define_spaces is not CompiledEnv.define_spaces
+        ):
             self.define_spaces()
+            self._spaces_are_stale = False
         if options.get("goal") is not None:
             goals = checks.finite_array("goal", np.reshape(options["goal"], (-1, 2)), (settings.agents, 2))
             for agent, goal in enumerate(goals):
@@ -175,20 +180,19 @@ class CompiledEnv(RenderedEnv):
         self.synchronise()
         self._results = self.simulation.batch.results.tolist()
 
-    def _apply(self, settings: Settings) -> bool:
+    def _apply(self, settings: Settings) -> None:
         """Switch to these settings, if they are new. Loaded scenes and the random stream carry over."""
         self._next_settings = None
         if settings is getattr(self, "settings", None):
-            return False
+            return
         old: Simulation | None = getattr(self, "simulation", None)
-        self.settings, self.simulation = settings, self.new_simulation(settings, 1, old)
+        self.simulation, self.settings = self.new_simulation(settings, 1, old), settings
         if old is None:
             self.simulation.seed(0, int(self.np_random.integers(1 << 63)))
         else:
             self.simulation.batch.worlds["random"] = old.batch.worlds["random"]
-        self._term_names = self.reward_names()
+        self._term_names, self._spaces_are_stale = self.reward_names(), True
         self.update_metadata()
-        return True
 
     @classmethod
     def new_simulation(cls, settings: Settings, worlds: int, old: Simulation | None = None) -> Simulation:

@@ -106,8 +106,13 @@ class CarView(Vehicle):
     @property
     def lane_index(self) -> Any:  # type: ignore[override]
         self.road.push_car(self.number)
-        if self.record["role"] in (CONTROLLED, TRAFFIC):
-            return self.road.lane_index_of(self.record["segment"])
+        car = self.record
+        if car["role"] in (CONTROLLED, TRAFFIC):
+            leaving = (
+                car["vacated"] >= 0
+                and abs(car["offset"]) > self.road.town.graph.segments["half_width"][car["segment"]]
+            )
+            return self.road.lane_index_of(car["vacated" if leaving else "segment"])
         return self.road.network.get_closest_lane_index(self.position, self.heading)
 
     @property

@@ -140,6 +140,7 @@ def rules_from(config: Mapping[str, Any], controls: Controls, weights: list[floa
     slow, fast = checks.interval("reward_speed_range", config["reward_speed_range"])
     if duration is not None and duration != math.inf:
         checks.real("duration", duration, 1e-3)
+    cars = config["vehicles_count"]
     switches = ("chain_goals", *(key for key in Rules._fields if key.endswith("_terminal")))
     return Rules(
         controls=controls,
@@ -147,7 +148,7 @@ def rules_from(config: Mapping[str, Any], controls: Controls, weights: list[floa
         substeps=substeps,
         decide_every=max(int(REACTION_TIME * policy * substeps + 1e-9), 1),
         duration=math.nan if duration is None else duration,
-        vehicles_count=checks.integer("vehicles_count", config["vehicles_count"], 0, MAX_CARS),
+        vehicles_count=-1 if cars is None else checks.integer("vehicles_count", cars, 0, MAX_CARS),
         initial_speed=checks.real("initial_speed", config["initial_speed"], 0, 100),
         nearest_goal=nearest,
         furthest_goal=furthest,

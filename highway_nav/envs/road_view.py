@@ -15,7 +15,7 @@ from highway_nav.envs.car_view import CarView, view_of
 from highway_nav.maps.road_map import RoadMap
 from highway_nav.maps.scenario import KINDS
 from highway_nav.sim import edits
-from highway_nav.sim.state import ABSENT, CAR, EXTERNAL, FAR, REPLAYED, TRAFFIC
+from highway_nav.sim.state import ABSENT, CAR, EXTERNAL, FAR, REPLAYED, SPEED, TRAFFIC
 
 _POSE = [CAR.fields[name][1] // 8 for name in ("x", "y", "heading", "speed")]  # type: ignore[index]
 _NETWORKS: WeakKeyDictionary[RoadMap, tuple[Any, list[Any]]] = WeakKeyDictionary()
@@ -108,6 +108,8 @@ class RoadView(Road):
             self.guests.append((self._views[number], number))
         if car["role"] == REPLAYED or (pose[:3] != self._poses[number, :3]).any():
             edits.settle(self.batch, 0, number, True)
+        if number < len(self.controlled):
+            self.batch.results[number, SPEED] = car["speed"]
         self._poses[number] = pose
 
     def _is_own(self, vehicle: Any) -> bool:

@@ -28,6 +28,7 @@ class ScenarioEnv(CompiledEnv):
             "replay": True,
             "reactive": False,
             "duration": None,
+            "vehicles_count": None,
         }
 
     @classmethod

@@ -35,9 +35,29 @@ def move_bicycle(controls: Controls, car: Any, wrecked: bool, dt: float) -> None
     car.speed += car.acceleration * dt
 
 
-@helper
+@inline
 def steering_along(graph: Graph, car: Any, index: int, hold: float, dt: float) -> float:
     """The wheel angle, to be held for `hold` seconds, that takes the car onto and along segment `index`."""
+    bearing, distance = _aim(graph, car, index, hold)
+    # On an arc, the chord leaves at the slip angle plus half of the turn.
+    return _wheel_angle(bearing / (1.0 + max(distance - max(car.speed, 0.0) * dt, 0.0) / car.length))
+
+
+@inline
+def jerk_along(graph: Graph, car: Any, index: int, hold: float) -> float:
+    """The same for a wheel with few positions: all of the correction at once, to be rounded to one of them."""
+    bearing, distance = _aim(graph, car, index, hold)
+    return _wheel_angle(bearing / (max(car.speed, 0.1) * hold * (2.0 / car.length + 1.0 / distance)))
+
+
+@inline
+def _wheel_angle(slip: float) -> float:
+    return math.atan(2.0 * math.tan(clamp(slip, -1.0, 1.0)))
+
+
+@helper
+def _aim(graph: Graph, car: Any, index: int, hold: float) -> tuple[float, float]:
+    """The bearing and distance of the point to steer for."""
     speed = max(car.speed, 0.0)
     distance = max(3.0, speed * max(0.45, 1.5 * hold))
     along, offset = local(graph.segments[index], car.x, car.y)
@@ -52,7 +72,4 @@ def steering_along(graph: Graph, car: Any, index: int, hold: float, dt: float) -
     segment = graph.segments[index]
     dx = segment.x + along * segment.ux - offset * segment.uy - car.x
     dy = segment.y + along * segment.uy + offset * segment.ux - car.y
-    bearing = math.atan2(dy * car.hx - dx * car.hy, dx * car.hx + dy * car.hy)
-    # On an arc, the chord leaves at the slip angle plus half of the turn.
-    slip = bearing / (1.0 + max(distance - speed * dt, 0.0) / car.length)
-    return math.atan(2.0 * math.tan(clamp(slip, -1.0, 1.0)))
+    return math.atan2(dy * car.hx - dx * car.hy, dx * car.hx + dy * car.hy), distance

@@ -10,16 +10,17 @@ from highway_nav.jit import helper, hot, inline
 from highway_nav.navigation.matching import local
 from highway_nav.navigation.tables import table_at
 from highway_nav.sim.controls import FASTER, IDLE, LANE_LEFT, LANE_RIGHT, SLOWER, as_action, speed_index
-from highway_nav.sim.dynamics import steering_along
+from highway_nav.sim.dynamics import jerk_along, steering_along
 from highway_nav.sim.following import to_slow_down
 from highway_nav.sim.lane_changes import is_safe, prospects
 from highway_nav.sim.marks import Marks, mark_world
 from highway_nav.sim.planning import plan
 from highway_nav.sim.signals import signal_time
-from highway_nav.sim.state import CONTROLLED, META, Batch, Controls
+from highway_nav.sim.state import CONTROLLED, DISCRETE, META, Batch, Controls
 from highway_nav.sim.town import Town, town_at
 
 _UNDER_WAY = 0.7  # [m] out of its lane's centre, a change is only given up in an emergency
+_DISCRETE_SPEED = 9.0  # [m/s] Any faster, one jerk of the wheel would leave the lane.
 _LAST_CHANCE = 8.0  # [m] before its lane stops leading to the goal, the driver waits for a gap
 
 
@@ -44,7 +45,11 @@ def expert_actions(batch: Batch, marks: Marks, actions: NDArray[np.float64]) -> 
             if rules.controls.kind == META:
                 row[0] = _meta_action(town, rules.controls, car, agents[me], target, acceleration, hold)
             else:
-                steering = steering_along(town.graph, car, target, hold, rules.dt)
+                if rules.controls.kind == DISCRETE:
+                    steering = jerk_along(town.graph, car, target, hold)
+                    acceleration = min(acceleration, (_DISCRETE_SPEED - car.speed) / hold)
+                else:
+                    steering = steering_along(town.graph, car, target, hold, rules.dt)
                 row[0], row[1] = as_action(rules.controls, max(acceleration, -car.speed / hold), steering)
 
 

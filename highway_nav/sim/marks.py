@@ -18,6 +18,7 @@ BODY = 1  # The car is in the way of those behind it.
 COMING = 2  # It will be on the lane soon.
 HOLDS = 4  # It has right of way over the lanes that conflict with this one.
 WANTS = 8  # It is asking for that.
+QUEUES = 16  # It has long waited for room on the lane, and is next to get some.
 
 # `station` is of the car's centre, and negative before the lane's start. `speed` is along the lane.
 MARK = record(station="f4", half_length="f4", speed="f4", lane="i4", car="i4", next="i4", flags="i4")
@@ -123,9 +124,9 @@ def _mark_approach(town: Town, marks: Marks, car: Any, index: int) -> None:
     ahead = chain.length - segment.station - car.along
     if car.claim != 0:
         mark_claim(town, marks, car, index)
-    elif ahead < 25.0 + 2.5 * car.speed:
+    if ahead < 25.0 + 2.5 * car.speed:
         following = lane_after(graph, table_at(car.table), chain)
-        if following >= 0:
+        if following >= 0 and following != car.gate:
             add_mark(marks, following, COMING, index, -ahead, car.length / 2, car.speed)
 
 
@@ -135,8 +136,9 @@ def mark_claim(town: Town, marks: Marks, car: Any, index: int) -> None:
     add_mark(marks, car.gate, car.claim | COMING, index, -car.gate_distance, car.length / 2, car.speed)
     chain = town.graph.lanes[car.gate]
     beyond = lane_after(town.graph, table_at(car.table), chain)
-    if car.claim == HOLDS and beyond >= 0:
-        add_mark(marks, beyond, COMING, index, -car.gate_distance - chain.length, car.length / 2, car.speed)
+    if car.claim != WANTS and beyond >= 0:
+        flags = COMING if car.claim == HOLDS else QUEUES
+        add_mark(marks, beyond, flags, index, -car.gate_distance - chain.length, car.length / 2, car.speed)
 
 
 @helper

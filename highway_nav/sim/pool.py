@@ -1,7 +1,7 @@
 """The scenes of a source that are in memory: loaded when first drawn, and bounded in bytes."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -19,20 +19,25 @@ class Pool:
         self._skipped: set[int] = set()
         self._bytes = 0
 
-    def load(self, number: int, may_skip: bool = False) -> Scene | None:
-        """If it `may_skip`, a bad scene gets a warning and None, for as long as another may be good."""
+    def load(self, number: int, prepare: Callable[[Scene], None], may_skip: bool = False) -> Scene | None:
+        """`prepare` sees a new scene before any kernel can, and may refuse it.
+
+        If it `may_skip`, a bad scene gets a warning and None, for as long as another may be good.
+        """
         if number in self.scenes:
             return self.scenes[number]
         if may_skip and number in self._skipped:
             return None
         try:
-            scene = self.scenes[number] = self.source.scene(number)
+            scene = self.source.scene(number)
         except (ValueError, OSError) as error:
             if not may_skip or len(self._skipped) + 1 >= len(self.addresses):
                 raise
             self._skipped.add(number)
             warnings.warn(f"skipping {error}", stacklevel=2)
             return None
+        prepare(scene)
+        self.scenes[number] = scene
         self._bytes += scene.nbytes
         if len(self.addresses):
             self.addresses[number] = scene.town.address

@@ -22,6 +22,8 @@ from highway_nav.sim.traffic import is_free, new_car, stand_on, start_traffic, v
 
 DEFAULT_DURATION = 180.0
 """[s] where there is no log."""
+USUAL_TRAFFIC = 20
+"""Where no number of cars is given; fewer on a map that they would crowd."""
 FIRST_ENDLESS_SCENE = 1 << 32
 """Endless scenes are numbered from here, beyond any pool."""
 
@@ -159,8 +161,9 @@ def _add_traffic(town: Town, rules: Rules, world: Any, cars: Any) -> None:
     slot, stride = below(world, slots), 1 + below(world, slots)
     while math.gcd(stride, slots) != 1:
         stride += 1
+    wanted = rules.vehicles_count if rules.vehicles_count >= 0 else min(USUAL_TRAFFIC, slots // 5)
     for _ in range(slots):
-        if world.traffic == rules.vehicles_count:
+        if world.traffic == wanted:
             break
         slot = (slot + stride) % slots
         if is_free(town, cars[:agents], np.int64(town.slots[slot]), _CLEARANCE):

@@ -6,12 +6,13 @@ from typing import Any
 from highway_nav.jit import helper, inline
 from highway_nav.navigation.tables import lane_after, table_at
 from highway_nav.sim.following import STANDING_GAP
-from highway_nav.sim.marks import BODY, COMING, HOLDS, WANTS, Marks, first_mark, next_mark
+from highway_nav.sim.marks import BODY, COMING, HOLDS, QUEUES, WANTS, Marks, first_mark, next_mark
 from highway_nav.sim.signals import GREEN, light_on
 from highway_nav.sim.town import BRAKING, Town
 
 _FIRM_BRAKING = 3.5  # [m/s2] A car that would need more is past stopping.
 _COURTESY = 15.0  # [s] After this long a wait, a car goes before any that has waited less.
+_STARVED = 40.0  # [s] After this long, the next room beyond the junction is kept for it.
 _STUCK = 20.0  # [s] A car that has stood this long holds only the ground that it covers.
 _GAP_MARGIN = 2.0  # [s]
 _CROSSING_SPEED = 4.0  # [m/s] assumed of a car that has yet to get going
@@ -29,8 +30,8 @@ def claim_gate(
     speed, room = max(car.speed, 0.0), town.lanes[lane].gate - station - car.length / 2
     if speed * speed > 2 * _FIRM_BRAKING * room:
         return HOLDS, _is_blocked(town, marks, cars, me, lane, station, False)
-    if not first or light_on(town, lane, time) > GREEN or not _has_exit(town, marks, car, me, lane, station):
-        return 0, True
+    if not first or light_on(town, lane, time) > GREEN or not _has_exit(town, marks, cars, me, lane, station):
+        return QUEUES if first and car.delay > _STARVED else 0, True
     early = room > speed * speed / (2 * BRAKING) + speed + 6.0
     yields = car.claim != HOLDS or car.gate != lane
     if early or _is_blocked(town, marks, cars, me, lane, station, yields):
@@ -67,9 +68,9 @@ def _is_blocked(
 
 
 @inline
-def _has_exit(town: Town, marks: Marks, car: Any, me: int, lane: int, station: float) -> bool:
+def _has_exit(town: Town, marks: Marks, cars: Any, me: int, lane: int, station: float) -> bool:
     """Is there room beyond the junction for the car, after those that are already on their way?"""
-    chain = town.graph.lanes[lane]
+    car, chain = cars[me], town.graph.lanes[lane]
     beyond = lane_after(town.graph, table_at(car.table), chain)
     if beyond < 0 or not chain.connector:
         return True
@@ -77,7 +78,10 @@ def _has_exit(town: Town, marks: Marks, car: Any, me: int, lane: int, station: f
     index = first_mark(marks, beyond)
     while index >= 0:
         mark = marks.items[index]
-        if mark.car != me and mark.station > station - chain.length:
+        if mark.flags & QUEUES:
+            if cars[mark.car].delay > car.delay and car.claim != HOLDS:
+                return False
+        elif mark.car != me and mark.station > station - chain.length:
             if mark.flags & BODY:
                 room = min(room, mark.station - mark.half_length + max(mark.speed, 0.0) ** 2 / (2 * BRAKING))
             elif mark.flags & COMING:

@@ -14,7 +14,7 @@ from highway_nav.sim.expert import expert_actions
 from highway_nav.sim.judge import TERMS
 from highway_nav.sim.marks import Marks, new_marks
 from highway_nav.sim.pool import Pool
-from highway_nav.sim.restart import restart
+from highway_nav.sim.restart import USUAL_TRAFFIC, restart
 from highway_nav.sim.state import AGENT, CAR, FIRST_TERM, HINTS, WORLD, Batch, Rules
 from highway_nav.sim.step import step
 from highway_nav.sim.town import Scene
@@ -34,7 +34,7 @@ class Simulation:
         self.pool = pool
         self.ready = False  # Every world is on a scene, so kernels may run.
         self._own_routes: dict[tuple[int, int], Route] = {}  # by world and agent, where `car.goal` is -1
-        cars = agents + rules.vehicles_count
+        cars = agents + (rules.vehicles_count if rules.vehicles_count >= 0 else USUAL_TRAFFIC)
         self._adopt(
             rules,
             worlds=np.zeros(worlds, WORLD),
@@ -93,16 +93,21 @@ class Simulation:
     def _load(self, number: int, may_skip: bool) -> int:
         """The scene's address, or 0 if it is skipped."""
         known = number in self.pool.scenes
-        scene = self.pool.load(number, may_skip)
+        scene = self.pool.load(number, self._prepare, may_skip)
         if scene is None:
             return 0
         if not known:
             self.pool.trim({number, *self.batch.worlds["scene"].tolist()})
-            self._prepare(scene)
         return scene.town.address
 
     def _prepare(self, scene: Scene) -> None:
-        self.make_room(self.batch.agents.shape[1] + len(scene.town.log.tracks))
+        agents, town, wanted = self.batch.agents.shape[1], scene.town, self.batch.rules.vehicles_count
+        room = max(len(town.slots) - 3 * agents, 0)
+        if wanted > room and len(town.log.tracks) == 0:
+            raise ValueError(
+                f"vehicles_count is {wanted:,}, but {scene.navigator.road_map} has room for {room:,}"
+            )
+        self.make_room(agents + len(town.log.tracks))
 
     def scene(self, world: int = 0) -> Scene:
         return self.pool.scenes[int(self.batch.worlds["scene"][world])]
@@ -164,7 +169,7 @@ class Simulation:
         self._adopt(state["rules"], **{name: state[name] for name in _STATE})
         worlds, cars = self.batch.worlds, self.batch.cars
         for world, number in enumerate(worlds["scene"].tolist() if self.ready else ()):
-            scene = self.pool.load(number)
+            scene = self.pool.load(number, self._prepare)
             assert scene is not None
             worlds["town"][world], used = scene.town.address, cars[world, : worlds["count"][world]]
             routed = (used["goal"] >= 0) & (used["table"] != 0)

@@ -53,7 +53,7 @@ CAR = record(
     rank="i4",  # its place in `Batch.order`
     role="i1",
     kind="i1",  # in `KINDS`
-    claim="i1",  # what it has of its gate: nothing, WANTS or HOLDS
+    claim="i1",  # what it has of its gate: nothing, QUEUES, WANTS or HOLDS
     crashed="?",
 )
 
@@ -131,7 +131,7 @@ class Rules(Bundle):
     substeps = number(int)  # physics steps per action
     decide_every = number(int)  # physics steps per decision of the traffic
     duration = number(float)  # [s] or NaN for the length of the log
-    vehicles_count = number(int)
+    vehicles_count = number(int)  # or -1 for as many as suit the map
     initial_speed = number(float)
     nearest_goal = number(float)  # [m]
     furthest_goal = number(float)

@@ -177,6 +177,17 @@ def _slots(graph: Graph, room: NDArray[np.bool_]) -> NDArray[np.int64]:
     return firsts[np.diff(middle[firsts], append=np.inf) >= _SLOT_SPACING]
 
 
+def _just_past_turnarounds(graph: Graph) -> NDArray[np.bool_]:
+    """Where a car that has swung wide out of a turn too tight for it is not yet back in its lane."""
+    segments, chains = graph.segments, graph.lanes
+    first, last = segments["heading"][chains["first"]], segments["heading"][chains["last"]]
+    before, after = segments["lane"][graph.longitudinal[segments["last"][graph.longitudinal[:, 0]]]].T
+    turn = np.arccos(np.cos(first[after] - last[before])) + np.arccos(np.cos(last - first))[before]
+    tight = before[chains["connector"][before] & (turn > 0.5) & (turn > chains["length"][before] / 4.0)]
+    exits = after[np.isin(before, tight)]
+    return np.isin(segments["lane"], exits) & (segments["station"] < 50.0)
+
+
 def _episodes(
     graph: Graph, room: NDArray[np.bool_], goal_distance: tuple[float, float], seed: int
 ) -> tuple[list[Route], list[NDArray[np.int64]]]:
@@ -186,7 +197,9 @@ def _episodes(
     """
     count = int(np.clip(_GOAL_BYTES // (12 * len(room)), 8, _GOALS))
     candidates = np.flatnonzero(room)
-    goals = np.random.default_rng(seed).choice(candidates, min(count, len(candidates)), replace=False)
+    places = np.flatnonzero(room & ~_just_past_turnarounds(graph))
+    places = places if len(places) else candidates
+    goals = np.random.default_rng(seed).choice(places, min(count, len(places)), replace=False)
     tables = [build_table(graph, int(goal)) for goal in goals]
     costs = np.array([table.entries["cost"][candidates] for table in tables])
     unhurried = np.array([table.entries["time"][candidates] for table in tables]) >= min(

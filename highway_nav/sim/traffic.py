@@ -16,8 +16,8 @@ from highway_nav.sim.lane_changes import better_lane
 from highway_nav.sim.logs import remove
 from highway_nav.sim.marks import BODY, HOLDS, Marks, add_mark, mark_claim, mark_world
 from highway_nav.sim.planning import plan
-from highway_nav.sim.state import ABSENT, CAR_LENGTH, CAR_WIDTH, CONTROLLED, TRAFFIC, Rules
 from highway_nav.sim.signals import signal_time
+from highway_nav.sim.state import ABSENT, CAR_LENGTH, CAR_WIDTH, CONTROLLED, TRAFFIC, Rules
 from highway_nav.sim.town import Town
 
 START_SPEED = 4.0

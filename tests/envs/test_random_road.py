@@ -51,7 +51,9 @@ def test_a_seed_reproduces_an_episode_in_another_process():
         "fresh = town(); fresh.reset(seed=5)\n"
         "for env in copied, fresh: print(hashlib.md5(np.array([t[0] for t in drive(env)])).hexdigest())"
     )
-    done = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(env), capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=pickle.dumps(env), capture_output=True, check=True
+    )
     digests = []
     for _ in range(2):
         digests.append(hashlib.md5(np.array([step[0] for step in drive(env)])).hexdigest())

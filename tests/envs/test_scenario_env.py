@@ -47,9 +47,14 @@ def test_agents_beyond_the_logs_drivers_get_sampled_trips():
 
 
 def test_an_overpass_neither_collides_nor_walls_off():
-    lanes = [MapLane("low", straight(0, 300, 0)), MapLane("high", straight(-99, 99, 60)[:, ::-1], heights=np.full(2, 6.0))]
+    lanes = [
+        MapLane("low", straight(0, 300, 0)),
+        MapLane("high", straight(-99, 99, 60)[:, ::-1], heights=np.full(2, 6.0)),
+    ]
     bridge = RoadMap.from_lanes(lanes, curbs=[[(57, -99), (57, 99)]], curb_heights=[6.0])
-    env = scene(Scenario("bridge", bridge, 0.1, [track("ego", 10, 0, 10), track("above", 60, 0, 0, height=6)]))
+    env = scene(
+        Scenario("bridge", bridge, 0.1, [track("ego", 10, 0, 10), track("above", 60, 0, 0, height=6)])
+    )
     assert drive(env)[-1][4]["is_success"]
 
 

@@ -1,6 +1,8 @@
 """What programs written for highway-env touch."""
 
 import copy
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -27,7 +29,7 @@ def on_highway(**config):
 def test_looking_at_the_road_changes_nothing():
     watched, left = town(), town()
     for _ in range(50):
-        assert all(isinstance(car, Vehicle) and car.on_road for car in watched.road.vehicles)
+        assert all(isinstance(car, Vehicle) and abs(car.lane_offset[1]) < 2 for car in watched.road.vehicles)
         assert same(watched.step(watched.expert_action()), left.step(left.expert_action()))
 
 
@@ -53,7 +55,12 @@ def test_a_nan_written_in_place_is_refused_and_undone():
 
 def test_what_cannot_take_effect_is_an_error():
     env = town()
-    for target, name in [(env, "road"), (env, "vehicle"), (env.vehicle, "MAX_SPEED"), (env.vehicle, "collidable")]:
+    for target, name in [
+        (env, "road"),
+        (env, "vehicle"),
+        (env.vehicle, "MAX_SPEED"),
+        (env.vehicle, "collidable"),
+    ]:
         with pytest.raises(AttributeError):
             setattr(target, name, None)
     with pytest.raises(ValueError, match="drives itself"):
@@ -147,13 +154,25 @@ def test_simplify_keeps_the_near_cars_and_change_vehicles_swaps_their_drivers():
     start = simple.road.vehicles[-1].position.copy()
     simple.step(1)
     assert 1 < len(simple.frame().cars) == near < len(env.road.vehicles)
-    assert isinstance(simple.road.vehicles[-1], IDMVehicle) and (simple.road.vehicles[-1].position != start).any()
+    assert (
+        isinstance(simple.road.vehicles[-1], IDMVehicle)
+        and (simple.road.vehicles[-1].position != start).any()
+    )
 
 
-def test_to_finite_mdp_works():
-    pytest.importorskip("finite_mdp")
-    mdp = town(action=META, policy_frequency=1).to_finite_mdp()
-    assert mdp.transition.shape[1] == 5 and mdp.original_shape[0] == 5
+class Mdp:
+    """Stands in for the optional finite-mdp package."""
+
+    def __init__(self, transition, reward, terminal, state):
+        self.reward = reward
+
+
+def test_to_finite_mdp_sees_the_car_ahead(monkeypatch):
+    monkeypatch.setitem(sys.modules, "finite_mdp.mdp", SimpleNamespace(DeterministicMDP=Mdp))
+    env = on_highway(action=META, policy_frequency=1)
+    env.road.vehicles.append(Vehicle(env.road, (130, 0)))
+    mdp = env.to_finite_mdp()
+    assert mdp.original_shape == (5, 2, 10) and mdp.reward.min() == env.config["collision_reward"]
 
 
 class Speed(ObservationType):

@@ -3,12 +3,12 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 
 from highway_nav.geometry.boxes import first_contact, touches_segment
 from highway_nav.geometry.fan import build_fan, cast_fan
 from highway_nav.geometry.grid import build_grid
 from highway_nav.sim.state import CAR
-from numba import njit
 
 seeds = st.integers(0, 2**32)
 

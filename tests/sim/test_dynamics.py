@@ -32,7 +32,9 @@ def test_the_car_moves_as_highway_envs_vehicle_does(physics, policy):
 @given(st.floats(1, 900), st.sampled_from([0.2, 1, 10, 60]), st.floats(-3.2, 3.2), st.floats(-1, 1))
 def test_no_speed_or_frequency_carries_a_car_through_a_curb(speed, frequency, heading, wheel):
     action = {"type": "ContinuousAction", "speed_range": [-1000, 1000]}
-    env = scene(RING, simulation_frequency=frequency, policy_frequency=min(frequency, 1), action=action, **NEVER_ENDS)
+    env = scene(
+        RING, simulation_frequency=frequency, policy_frequency=min(frequency, 1), action=action, **NEVER_ENDS
+    )
     put(env.vehicle, 81.75, 0, heading, speed)
     for _ in range(4):
         env.step((1, wheel))

@@ -50,7 +50,9 @@ def test_lidars_see_no_further_than_shapelys_rays():
             assert 50 * seen["lane_lidar"][ray] == pytest.approx(wall, abs=0.02)
             assert 50 * seen["vehicle_lidar"][ray, 0] <= body + 0.01
             sightings += body < 50
-        assert 50 * seen["vehicle_lidar"][:, 0].min() == pytest.approx(min(others.distance(origin), 50), abs=0.01)
+        assert 50 * seen["vehicle_lidar"][:, 0].min() == pytest.approx(
+            min(others.distance(origin), 50), abs=0.01
+        )
     assert sightings > 10
 
 
@@ -81,7 +83,9 @@ def test_a_sparse_goal_replaces_waypoints_and_feasibility():
     ],
 )
 def test_compiled_kinematics_equals_the_stock_class(options):
-    env = town(observation={"type": "Kinematics"} | options, action=META, vehicles_count=60, policy_frequency=1)
+    env = town(
+        observation={"type": "Kinematics"} | options, action=META, vehicles_count=60, policy_frequency=1
+    )
     env.road.objects.append(Obstacle(env.road, to_world(env.vehicle, np.array([9, 12]))))
     stock = KinematicObservation(env, **options)
     for _ in range(12):

@@ -117,7 +117,9 @@ def test_traffic_overtakes_only_across_a_broken_line(line, passes):
 def test_running_a_red_is_reported_and_the_signal_is_observed():
     env, _ = staged(crossing(Light.RED), (-48, 0, 0, 10))
     env.set_goal((200, 0))
-    assert env.observation_type.observe()[env.observation_type.slices["signal"]] == pytest.approx([0, 0, 1, 0.5])
+    assert env.observation_type.observe()[env.observation_type.slices["signal"]] == pytest.approx(
+        [0, 0, 1, 0.5]
+    )
     reds = [reward for _, reward, _, _, info in wait(env, 8) if info["red_light"]]
     assert len(reds) == 1 and reds[0] < -1
 
@@ -131,7 +133,9 @@ def test_the_reference_driver_waits_for_green():
 
 
 def test_cars_that_pass_through_each_other_within_one_step_collide():
-    env, ego, car = staged(crossing(), (-100, 0, np.pi, 30), (-115, 0, 0, 10), simulation_frequency=1, policy_frequency=1)
+    env, ego, car = staged(
+        crossing(), (-100, 0, np.pi, 30), (-115, 0, 0, 10), simulation_frequency=1, policy_frequency=1
+    )
     assert env.step((0, 0))[4]["crashed"] and car.crashed and ego.position[0] < car.position[0] - 5
 
 
