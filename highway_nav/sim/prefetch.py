@@ -42,7 +42,9 @@ def _fetch(_: Any, address: Any) -> Any:
 def _address(_: Any, values: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, operands[0])
-        return builder.add(builder.ptrtoint(array.data, ir.IntType(64)), builder.mul(operands[1], array.itemsize))
+        return builder.add(
+            builder.ptrtoint(array.data, ir.IntType(64)), builder.mul(operands[1], array.itemsize)
+        )
 
     return types.int64(values, types.int64), generate
 
@@ -112,7 +114,9 @@ def note_route(hints: Any, count: int, town: Town, car: Any, segments: int) -> i
         if beside < 0 and segments > 0:
             chain = graph.lanes[segment.lane]
             count = _note_items(hints, count, graph.lanes, segment.lane, segment.lane + 1)
-            count = _note_items(hints, count, graph.successors, chain.first_successor, chain.first_successor + 1)
+            count = _note_items(
+                hints, count, graph.successors, chain.first_successor, chain.first_successor + 1
+            )
             lane = lane_after(graph, table, chain)
             index = np.int64(graph.lanes[lane].first if lane >= 0 else -1)
     return count
@@ -138,7 +142,9 @@ def _fetch_traffic(batch: Batch, index: int, second_stage: bool) -> None:
     town, graph, cars = town_at(world.town), town_at(world.town).graph, batch.cars[index, : world.count]
     deciding = batch.rules.substeps > 1 or world.ticks % batch.rules.decide_every == 0
     if not second_stage:
-        for address in range(_address(cars, batch.cars.shape[1]), _address(cars, 2 * batch.cars.shape[1]), _LINE):
+        for address in range(
+            _address(cars, batch.cars.shape[1]), _address(cars, 2 * batch.cars.shape[1]), _LINE
+        ):
             _fetch(address)
     for car in cars:
         if car.role != TRAFFIC:
@@ -160,7 +166,9 @@ def _fetch_traffic(batch: Batch, index: int, second_stage: bool) -> None:
                 _fetch_item(entries, graph.lanes[lane].last)
                 _fetch_item(graph.successors, graph.lanes[lane].first_successor)
             if car.claim != 0:
-                for conflict in range(town.lanes[car.gate].first_conflict, town.lanes[car.gate].end_conflict, 2):
+                for conflict in range(
+                    town.lanes[car.gate].first_conflict, town.lanes[car.gate].end_conflict, 2
+                ):
                     _fetch_item(town.conflicts, conflict)
 
 
