@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from benchmarks.timing import report
+from highway_nav.cli.timing import report
 from highway_nav.sim.state import TRAFFIC
 
 ID = "highway_nav:nav-random-road-v0"

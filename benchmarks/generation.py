@@ -15,9 +15,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from timing import report, seconds_per_call
 
 from highway_nav import generate_map
+from highway_nav.cli.timing import report, seconds_per_call
 from highway_nav.generation import generate_random_lanes
 
 ENDPOINTS_PER_JUNCTION = 2

@@ -12,9 +12,9 @@ from highway_env.road.lane import PolyLane as StockLane
 from highway_env.road.partitioned_road import PartitionedRoadNetwork as StockNetwork
 from highway_env.road.road import Road
 from highway_env.vehicle.kinematics import Vehicle
-from timing import report, seconds_per_call
 
 from highway_nav import LaneLidarObservation, PartitionedRoadNetwork, PolyLane
+from highway_nav.cli.timing import report, seconds_per_call
 from highway_nav.generation import generate_random_lanes
 
 

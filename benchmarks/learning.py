@@ -15,9 +15,9 @@ import gymnasium as gym
 import numpy as np
 from highway_env.road.generation.generator import default_params, generate_random_lanes
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper
-from timing import report
 
 from highway_nav import evaluate
+from highway_nav.cli.timing import report
 from highway_nav.envs.evaluation import table
 from highway_nav.envs.policies import save_policy
 from highway_nav.envs.sb3 import make_vec_env

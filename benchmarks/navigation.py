@@ -11,9 +11,9 @@ import numba
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
-from timing import report, seconds_per_call
 
 from highway_nav import NavigationWrapper, Navigator, RoadMap, generate_map
+from highway_nav.cli.timing import report, seconds_per_call
 from highway_nav.navigation.lookup import PROGRESS, advance, begin, feasibility, fill_waypoints
 from highway_nav.navigation.route import Follower
 from highway_nav.navigation.tables import build_table

@@ -8,9 +8,9 @@ import gymnasium as gym
 import highway_env  # noqa: F401 (registers the peer)
 import numpy as np
 from highway_env.road.generation.generator import default_params, generate_random_lanes
-from timing import report, seconds_per_call, steps_per_second
 
 import highway_nav  # noqa: F401
+from highway_nav.cli.timing import report, seconds_per_call, steps_per_second
 
 CLOCKS = {
     "15 Hz physics, 1 Hz policy": {},

@@ -8,9 +8,9 @@ import itertools
 
 import gymnasium as gym
 import numpy as np
-from timing import report, seconds_per_call, steps_per_second
 
 import highway_nav
+from highway_nav.cli.timing import report, seconds_per_call, steps_per_second
 from highway_nav.maps.scenario import Scenario, Track
 from highway_nav.sim.sensors.elements import build_elements
 

@@ -18,8 +18,8 @@ from xml.etree import ElementTree
 import gymnasium as gym
 import numpy as np
 import shapely
-from timing import report, seconds_per_call
 
+from highway_nav.cli.timing import report, seconds_per_call
 from highway_nav.maps.loading import scenario_files
 from highway_nav.navigation.scenes import load_scene, route_log, save_scene
 

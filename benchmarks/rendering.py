@@ -11,10 +11,10 @@ import warnings
 import gymnasium as gym
 import numpy as np
 from highway_env.road.generation.generator import default_params
-from timing import report
 
 import highway_nav
 from highway_nav.cli import drive
+from highway_nav.cli.timing import report
 from highway_nav.render.overlays import Overlay
 from highway_nav.render.window import open_window
 

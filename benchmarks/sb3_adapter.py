@@ -4,8 +4,8 @@ from itertools import cycle
 
 import gymnasium as gym
 import numpy as np
-from timing import report, seconds_per_call
 
+from highway_nav.cli.timing import report, seconds_per_call
 from highway_nav.envs.sb3 import make_vec_env
 
 ENV_ID, WORLDS = "nav-random-road-v0", 256

@@ -123,7 +123,7 @@ def _unbox(_: _BundleType, instance: Any, c: Any) -> NativeValue:
 class _Attributes(AttributeTemplate):
     key = _BundleType
 
-    def generic_resolve(self, bundle_type: _BundleType, name: str) -> Any:
+    def generic_resolve(self, bundle_type: _BundleType, name: str) -> Any:  # type: ignore[override]
         return bundle_type.slots[name][1] if name in bundle_type.slots else None
 
 

@@ -7,6 +7,7 @@
 """
 
 import contextlib
+import gc
 import hashlib
 import multiprocessing
 import re
@@ -17,7 +18,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba import extending
+from numba.core import types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -75,25 +80,76 @@ class _Cache(FunctionCache):
         return loaded
 
 
-def _decorator(cached: bool, **flags: Any) -> Callable[[Function], Function]:
+class _LinkedOnly(JITCodeLibrary):
+    """A helper is optimised and turned into machine code inside its kernels. Doing so alone too is wasted."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _KernelCompiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        """The compiler makes millions of objects and little garbage, so the collector only slows it."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(func)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        context = self.state.targetctx
+        self.state.library, self.state.flags.no_compile = _LinkedOnly(context.codegen(), func.__name__), True
+        result = super().compile_extra(func)._replace(entry_point=object())
+        context.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        return result
+
+
+def _compiled(function: Any, compiler: type[Compiler], **flags: Any) -> Any:
+    flags |= {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": compiler}
+    return numba.njit(**flags)(function)
+
+
+def _kernel(allocates: bool) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        dispatcher: Any = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **flags)(function)
-        if cached:
-            with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
-                dispatcher._cache = _Cache(function)
-        if flags.get("no_cpython_wrapper"):  # Python would otherwise jump to the missing wrapper.
-            dispatcher._insert = lambda *_: None
-            dispatcher._compile_for_args = _refuse_python_call
+        dispatcher = _compiled(function, _KernelCompiler, nogil=True, _nrt=allocates)
+        with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
+            dispatcher._cache = _Cache(function)
         return dispatcher
 
     return decorate
+
+
+def _helper(pasted: bool) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        dispatcher = _compiled(
+            function, _HelperCompiler, _nrt=False, no_cpython_wrapper=True, forceinline=pasted
+        )
+        dispatcher._insert = lambda *_: None  # Python would otherwise jump to the missing wrapper.
+        dispatcher._compile_for_args = _refuse_python_call
+        template = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda args, kws: template(tuple(map(_widened, args)), kws)
+        return dispatcher
+
+    return decorate
+
+
+def _widened(argument: Any) -> Any:
+    """So that a helper is compiled once, not for each width and constant of its integers."""
+    argument = types.unliteral(argument)
+    return types.int64 if isinstance(argument, types.Integer) and argument.signed else argument
 
 
 def _refuse_python_call(*_: Any) -> None:
     raise TypeError("a helper is called from kernels only")
 
 
-kernel = _decorator(cached=True, nogil=True, _nrt=True)
-hot = _decorator(cached=True, nogil=True, _nrt=False)
-helper = _decorator(cached=False, _nrt=False, no_cpython_wrapper=True)
-inline = _decorator(cached=False, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+kernel, hot = _kernel(allocates=True), _kernel(allocates=False)
+helper, inline = _helper(pasted=False), _helper(pasted=True)

@@ -60,6 +60,7 @@ class CompiledEnv(RenderedEnv):
 
     simulation_class: ClassVar[type[Simulation]] = Simulation
 
+    metadata: dict[str, Any]
     config: Config
     settings: Settings
     simulation: Simulation
@@ -73,6 +74,7 @@ class CompiledEnv(RenderedEnv):
         self.has_actions = False  # The simulation holds actions that it has yet to apply.
         self._road: RoadView | None = None
         self._scene: int | None = None
+        self._spaces_are_stale = True
         self._next_settings: Settings | None = None
         self.config = Config(self.default_config())
         self.configure(config or {})
@@ -346,7 +348,7 @@ class CompiledEnv(RenderedEnv):
     @road.setter
     def road(self, road: Any) -> None:
         raise AttributeError(
-            "the road cannot be replaced: pass RoadMap.from_network(road.network) to nav-scenario-v0's `scenarios`"
+            "the road cannot be replaced: give nav-scenario-v0 RoadMap.from_network(road.network)"
         )
 
     def _new_road(self) -> RoadView:

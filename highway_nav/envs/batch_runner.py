@@ -58,7 +58,7 @@ class BatchRunner:
         self._workers: tuple[Any, ...] = (None, None, None, None)
 
     def reset(self, seeds: Sequence[int | None], mask: NDArray[np.bool_] | None = None) -> None:
-        """Start new episodes for the agents in `mask`, by world. A world reset whole takes its seed, if any."""
+        """Renew the agents in `mask`, by world. A world that is reset whole takes its seed, if any."""
         simulation = self.simulation
         mask = np.ones_like(simulation.batch.due) if mask is None else mask
         if not mask.all():
@@ -170,14 +170,14 @@ class BatchRunner:
 
 def env_class_of(env: str | type[CompiledEnv]) -> type[CompiledEnv]:
     """The class behind an id such as "nav-random-road-v0"."""
-    found = env
+    found: Any = env
     if isinstance(env, str):
         entry_point: Any = gym.spec(env.removeprefix("highway_nav:")).entry_point
         found = (
             gym.envs.registration.load_env_creator(entry_point)
             if isinstance(entry_point, str)
             else entry_point
-        )  # type: ignore[assignment]
+        )
     if not (isinstance(found, type) and issubclass(found, CompiledEnv)):
         raise ValueError(f"{env!r} is not one of highway-nav's environments")
     return found

@@ -63,7 +63,8 @@ class CarView(Vehicle):
     def __init__(self, road: Any, number: int) -> None:  # Vehicle's own would overwrite the car.
         self.road, self.number = road, number
         self.impact, self.hit, self.goal, self.prediction_type = None, False, None, "constant_steering"
-        self.log, self.history = [], deque(maxlen=self.HISTORY_SIZE)
+        self.log: list[Any] = []
+        self.history: deque[Any] = deque(maxlen=self.HISTORY_SIZE)
 
     heading = _field("heading", -math.inf, math.inf)
     speed = _field("speed", -_MAX_SPEED, _MAX_SPEED)
@@ -134,7 +135,7 @@ class CarView(Vehicle):
     @property
     def route(self) -> list[Any]:
         """The next few lanes on the way to its goal."""
-        route, lanes = self.road.route_of(self.number), []
+        route, lanes = self.road.route_of(self.number), list[Any]()
         segment = self.record["segment"] if route else -1
         while segment >= 0 and len(lanes) < _PLANNED_LANES:
             index = self.road.lane_index_of(segment)

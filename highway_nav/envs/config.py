@@ -17,7 +17,7 @@ _FOREIGN_KEYS = ("id", "import_module")
 
 
 class Config(dict):
-    """A dict whose copies share all but its nested dicts and lists, so that lanes and maps are never copied."""
+    """Its copies share all but nested dicts and lists, so that lanes and maps are never copied."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Config":
         return Config(_copied(self))

@@ -27,7 +27,7 @@ class RoadView(Road):
     """
 
     def __init__(self, env: Any) -> None:  # Road's own would build the network now.
-        self.env, self.objects = env, []
+        self.env, self.objects = env, list[Any]()
         self.record_history, self.neighbour_vehicles_connected_lanes = False, True
         self.guests: list[tuple[Any, int]] = []  # each with the car that stands for it, or -1 if not solid
         self._views = [view_of(self, number) for number in range(self.batch.worlds["count"][0])]
@@ -89,8 +89,10 @@ class RoadView(Road):
         """Before the kernels run."""
         if (listed := self.vehicles + self.objects) != self._listed:
             self._follow_lists(listed)
-        for number in np.flatnonzero((self._floats[: len(self._views), _POSE] != self._poses).any(axis=1)):
-            self.push_car(int(number))
+        for number in np.flatnonzero(
+            (self._floats[: len(self._views), _POSE] != self._poses).any(axis=1)
+        ).tolist():
+            self.push_car(number)
         for guest, number in self.guests:
             if number >= len(self._views):
                 self._place(guest, number, jumped=True)

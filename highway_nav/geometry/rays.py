@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from highway_nav.geometry.grid import LEVEL_GAP, Grid
 from highway_nav.jit import helper, inline
 
@@ -60,4 +58,4 @@ def first_hit(
 @inline
 def cast_ray(grid: Grid, x: float, y: float, z: float, ux: float, uy: float, reach: float) -> float:
     """How far the ray runs to its first hit, at most `reach`."""
-    return first_hit(grid, x, y, z, ux, uy, reach, np.int64(-1))[0]
+    return first_hit(grid, x, y, z, ux, uy, reach, -1)[0]

@@ -18,4 +18,6 @@ def map_from_corridors(lanes: Sequence[Any]) -> RoadMap:
     table["speed_limit"] = MapLane.speed_limit
     table["road"] = table["junction"] = table["signal"] = -1
     points = np.column_stack([as_xy(roads.centres.points), np.zeros(len(roads.centres.points))])
-    return RoadMap(table, points, curbs=Curves.joined(*borders).segments()[0], two_way=True)
+    return RoadMap(
+        table, points, curbs=np.asarray(Curves.joined(*borders).segments()[0], np.float64), two_way=True
+    )

@@ -243,9 +243,10 @@ class RoadMap:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any]) -> RoadMap:
-        return cls(
-            **{item.name: (facts if item.name in _FACTS else arrays)[item.name] for item in fields(cls)}
-        )
+        sources: dict[str, Any] = {
+            item.name: facts if item.name in _FACTS else arrays for item in fields(cls)
+        }
+        return cls(**{name: source[name] for name, source in sources.items()})
 
     def save(self, path: storage.FilePath) -> None:
         arrays, facts = self.to_arrays()

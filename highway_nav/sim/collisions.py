@@ -16,7 +16,7 @@ _RECOVERY = 10.0  # [s] for which struck traffic stands before it drives on
 
 @helper
 def sort_cars(cars: Any, order: NDArray[np.int32], gap: int) -> None:
-    """Shell sort from `gap` down. From one step to the next little changes, and a gap of 1 takes linear time."""
+    """Shell sort from `gap` down. Between steps little changes, and a gap of 1 takes linear time."""
     while gap > 0:
         for place in range(gap, len(cars)):
             index, hole = order[place], place
@@ -37,7 +37,7 @@ def _reach(car: Any) -> float:
 @helper
 def collide_cars(cars: Any, order: NDArray[np.int32]) -> None:
     """Mark the cars that met during the last physics step as crashed."""
-    sort_cars(cars, order, np.int64(1))
+    sort_cars(cars, order, 1)
     widest = 0.0
     for car in cars:
         widest = max(widest, _reach(car) if car.role != ABSENT else 0.0)

@@ -45,7 +45,7 @@ def steering_along(graph: Graph, car: Any, index: int, hold: float, dt: float) -
 
 @inline
 def jerk_along(graph: Graph, car: Any, index: int, hold: float) -> float:
-    """The same for a wheel with few positions: all of the correction at once, to be rounded to one of them."""
+    """The same for a wheel with few positions: all of the correction at once, to be rounded."""
     bearing, distance = _aim(graph, car, index, hold)
     return _wheel_angle(bearing / (max(car.speed, 0.1) * hold * (2.0 / car.length + 1.0 / distance)))
 

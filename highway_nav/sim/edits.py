@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from highway_nav.jit import hot
 from highway_nav.navigation.matching import local, locate
 from highway_nav.navigation.tables import table_at
@@ -17,7 +15,7 @@ from highway_nav.sim.traffic import vary_driver
 
 @hot
 def settle(batch: Batch, index: int, number: int, jumped: bool) -> None:
-    """After Python wrote a car's pose. One that `jumped` touched nothing on its way, and finds its lane anew."""
+    """After Python wrote a car's pose. One that `jumped` touched nothing, and finds its lane anew."""
     world, car = batch.worlds[index], batch.cars[index, number]
     town = town_at(world.town)
     car.hx, car.hy = math.cos(car.heading), math.sin(car.heading)
@@ -38,7 +36,7 @@ def settle(batch: Batch, index: int, number: int, jumped: bool) -> None:
         agent.target = agent.segment if jumped else agent.target
         car.claim = 0
         report(batch.rules, world, car, agent, batch.results[index * batch.agents.shape[1] + number])
-    sort_cars(batch.cars[index, : world.count], batch.order[index], np.int64(1))
+    sort_cars(batch.cars[index, : world.count], batch.order[index], 1)
 
 
 @hot

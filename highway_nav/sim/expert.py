@@ -64,7 +64,7 @@ def _intentions(
     acceleration = plan(town, marks, cars, me, own, along, time, hold)[0]
     target = guide
     if target == own and entry.change != 0:
-        target = np.int64(segment.left if entry.change < 0 else segment.right)
+        target = segment.left if entry.change < 0 else segment.right
     if target < 0 or target == own:
         return own, acceleration
     target_along, target_offset = local(town.graph.segments[target], car.x, car.y)

@@ -78,7 +78,7 @@ def track(town: Town, car: Any, agent: Any) -> None:
 @helper
 def start_route(town: Town, car: Any, agent: Any) -> None:
     """After the car was put on `car.segment`, or given a new goal."""
-    begin(agent, np.int64(car.segment), car.x, car.y)
+    begin(agent, car.segment, car.x, car.y)
     track(town, car, agent)
     agent.best = agent.initial = agent.remaining
     agent.completion = 0.0
@@ -121,7 +121,7 @@ def judge(town: Town, rules: Rules, world: Any, car: Any, agent: Any, result: ND
             result[_LANE_CHANGE] += beside >= 0 and graph.segments[beside].lane == segment.lane
         entered = segment.station + car.along < _NEAR_START + abs(car.speed) * rules.dt
         if entered and graph.lanes[before.lane].signal != graph.lanes[segment.lane].signal:
-            agent.ran_red |= light_on(town, np.int64(segment.lane), signal_time(rules, world)) == RED
+            agent.ran_red |= light_on(town, segment.lane, signal_time(rules, world)) == RED
     agent.terminated = (
         (car.crashed and rules.collision_terminal)
         or (agent.off_road and rules.offroad_terminal)

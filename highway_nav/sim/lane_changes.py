@@ -32,9 +32,9 @@ def _follower_on(marks: Marks, lane: int, me: int, station: float) -> int:
 
 @helper
 def prospects(town: Town, marks: Marks, car: Any, me: int, index: int) -> tuple[float, float]:
-    """With the car in the lane of segment `index`: its acceleration, and the braking it forces on the next."""
+    """With the car on segment `index`: its acceleration, and the braking that it forces on the next."""
     segment = town.graph.segments[index]
-    lane, station = np.int64(segment.lane), segment.station + local(segment, car.x, car.y)[0]
+    lane, station = segment.lane, segment.station + local(segment, car.x, car.y)[0]
     own, imposed = on_free_road(car, town.pace[index] * car.eagerness), 0.0
     leader, follower = leader_on(marks, lane, me, station), _follower_on(marks, lane, me, station)
     if leader >= 0:
@@ -58,9 +58,9 @@ def better_lane(town: Town, marks: Marks, car: Any, me: int) -> int:
     """The segment alongside to change to, or -1."""
     entries, segment = table_at(car.table).entries, town.graph.segments[car.segment]
     entry = entries[car.segment]
-    current, relieved = prospects(town, marks, car, me, np.int64(car.segment))
+    current, relieved = prospects(town, marks, car, me, car.segment)
     best, highest = -1, _THRESHOLD
-    for side, beside in ((-1, np.int64(segment.left)), (1, np.int64(segment.right))):
+    for side, beside in ((-1, segment.left), (1, segment.right)):
         if beside < 0:
             continue
         if entry.change == side:

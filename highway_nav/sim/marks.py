@@ -1,4 +1,4 @@
-"""Who is on, or coming to, each lane: rebuilt from the cars at every step, so it is never part of the state."""
+"""Who is on, or coming to, each lane: rebuilt for each decision, so it is never part of the state."""
 
 import math
 from typing import Any
@@ -46,19 +46,19 @@ def new_marks(cars: int) -> Marks:
 @inline
 def _from(marks: Marks, index: int, lane: int) -> int:
     while index >= 0 and marks.items[index].lane != lane:
-        index = np.int64(marks.items[index].next)
+        index = marks.items[index].next
     return index
 
 
 @inline
 def first_mark(marks: Marks, lane: int) -> int:
     """The index of one of the lane's marks, or -1."""
-    return _from(marks, np.int64(marks.buckets[lane & (len(marks.buckets) - 1)]), lane)
+    return _from(marks, marks.buckets[lane & (len(marks.buckets) - 1)], lane)
 
 
 @inline
 def next_mark(marks: Marks, mark: Any) -> int:
-    return _from(marks, np.int64(mark.next), mark.lane)
+    return _from(marks, mark.next, mark.lane)
 
 
 @inline
@@ -96,7 +96,7 @@ def mark_world(town: Town, marks: Marks, cars: Any, agents: Any) -> None:
 def _mark_rails(town: Town, marks: Marks, car: Any, index: int) -> None:
     graph = town.graph
     segment, half = graph.segments[car.segment], car.length / 2
-    lane, station = np.int64(segment.lane), segment.station + car.along
+    lane, station = segment.lane, segment.station + car.along
     flags = BODY | HOLDS if station + half > town.lanes[lane].gate else BODY
     add_mark(marks, lane, flags, index, station, half, car.speed)
     if car.vacated >= 0:

@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from highway_nav.jit import helper, inline
 from highway_nav.navigation.tables import lane_after, table_at
 from highway_nav.sim.following import behind_mark, leader_on, on_free_road, to_slow_down
@@ -47,12 +45,12 @@ def for_bends(town: Town, car: Any, index: int, along: float, dt: float) -> floa
 def plan(
     town: Town, marks: Marks, cars: Any, me: int, index: int, along: float, time: float, dt: float
 ) -> tuple[float, int, int, float]:
-    """For a car `along` segment `index`: its acceleration, and its next gate with the claim on and distance to it."""
+    """For a car `along` segment `index`: its acceleration, next gate, claim on that and distance to it."""
     graph, car = town.graph, cars[me]
     speed, segment = max(car.speed, 0.0), graph.segments[index]
     acceleration = on_free_road(car, town.pace[index] * car.eagerness)
     acceleration = min(acceleration, for_bends(town, car, index, along, dt))
-    lane, station = np.int64(segment.lane), segment.station + along
+    lane, station = segment.lane, segment.station + along
     gate, claim, gate_distance = -1, 0, 0.0
     leader, leader_distance, reach = -1, math.inf, horizon(speed)
     for hop in range(_MAX_LANES_AHEAD):

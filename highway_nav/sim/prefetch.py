@@ -7,13 +7,11 @@ count of cache lines in its low bits.
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from highway_nav.geometry.grid import Grid, cells_near, row_span
-from highway_nav.jit import helper, inline
+from highway_nav.jit import helper, inline, intrinsic
 from highway_nav.navigation.tables import lane_after, table_at
 from highway_nav.sim.state import HINTS, TRAFFIC, Batch
 from highway_nav.sim.town import Town, town_at
@@ -102,7 +100,7 @@ def note_grid(hints: Any, count: int, grid: Grid, x: float, y: float, reach: flo
 @helper
 def note_route(hints: Any, count: int, town: Town, car: Any, segments: int) -> int:
     """The next so many segments of the route, roughly."""
-    graph, table, index = town.graph, table_at(car.table), np.int64(car.segment)
+    graph, table, index = town.graph, table_at(car.table), car.segment
     count = _note(hints, count, car.table, car.table + 24)
     while segments > 0 and index >= 0 and count < len(hints) - 1:
         segment, change = graph.segments[index], table.entries[index].change
@@ -110,7 +108,7 @@ def note_route(hints: Any, count: int, town: Town, car: Any, segments: int) -> i
         end = index + 2 if beside >= 0 else min(graph.lanes[segment.lane].last + 1, index + segments)
         count = _note_items(hints, count, graph.segments, index, end)
         count = _note_items(hints, count, table.entries, index, end)
-        segments, index = segments - (end - index), np.int64(beside)
+        segments, index = segments - (end - index), beside
         if beside < 0 and segments > 0:
             chain = graph.lanes[segment.lane]
             count = _note_items(hints, count, graph.lanes, segment.lane, segment.lane + 1)
@@ -118,7 +116,7 @@ def note_route(hints: Any, count: int, town: Town, car: Any, segments: int) -> i
                 hints, count, graph.successors, chain.first_successor, chain.first_successor + 1
             )
             lane = lane_after(graph, table, chain)
-            index = np.int64(graph.lanes[lane].first if lane >= 0 else -1)
+            index = graph.lanes[lane].first if lane >= 0 else -1
     return count
 
 
@@ -175,6 +173,6 @@ def _fetch_traffic(batch: Batch, index: int, second_stage: bool) -> None:
 @helper
 def note_step(batch: Batch, row: int, town: Town, car: Any) -> None:
     hints = batch.hints[row, FOR_STEP[0] : FOR_STEP[1]]
-    count = note_route(hints, np.int64(0), town, car, np.int64(2))
+    count = note_route(hints, 0, town, car, 2)
     count = _note_items(hints, count, town.lanes, car.lane, car.lane + 1)
     note_grid(hints, count, town.curbs, car.x, car.y, 4.5)

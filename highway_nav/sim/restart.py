@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from highway_nav.geometry.boxes import first_contact
 from highway_nav.jit import helper, hot, inline
 from highway_nav.navigation.matching import local, locate
@@ -43,7 +41,7 @@ def restart(batch: Batch, first: int, end: int) -> int:
             for agent in range(batch.agents.shape[1]):
                 if batch.due[index, agent]:
                     _start_agent(batch, index, agent)
-                    _finish(batch, index, np.int64(1))
+                    _finish(batch, index, 1)
         elif enter_scene(batch, index):
             _populate(batch, index)
         else:
@@ -106,7 +104,7 @@ def _finish(batch: Batch, index: int, gap: int) -> None:
 @helper
 def _leave_log(town: Town, car: Any, role: int) -> None:
     """A logged car drives by itself from here, to where its log ends."""
-    set_goal(town, car, np.int64(town.log.tracks[car.track].goal))
+    set_goal(town, car, town.log.tracks[car.track].goal)
     car.role, car.track = role, -1
     car.segment = locate(town.graph, table_at(car.table), car.x, car.y, car.z, car.hx, car.hy)
     car.along, car.offset = local(town.graph.segments[car.segment], car.x, car.y)
@@ -120,7 +118,7 @@ def _start_agent(batch: Batch, index: int, number: int) -> None:
     car, logged = cars[number], number < len(town.log.drivers)
     new_car(car, CONTROLLED)
     if logged:
-        start_track(town.log, car, np.int64(town.log.drivers[number]))
+        start_track(town.log, car, town.log.drivers[number])
         _leave_log(town, car, CONTROLLED)
         logged = world.ticks == 0 or not _overlaps_any(cars, number)
     if not logged:
@@ -130,7 +128,7 @@ def _start_agent(batch: Batch, index: int, number: int) -> None:
         for attempt in range(_TRIES):
             set_goal(town, car, below(world, len(town.first_start) - 1))
             first, end = town.first_start[car.goal], town.first_start[car.goal + 1]
-            start = np.int64(town.starts[first + below(world, end - first)])
+            start = town.starts[first + below(world, end - first)]
             if is_free(town, cars, start, _CLEARANCE * (3.0 if world.ticks > 0 and attempt < 20 else 1.0)):
                 break
         car.role = CONTROLLED
@@ -166,6 +164,6 @@ def _add_traffic(town: Town, rules: Rules, world: Any, cars: Any) -> None:
         if world.traffic == wanted:
             break
         slot = (slot + stride) % slots
-        if is_free(town, cars[:agents], np.int64(town.slots[slot]), _CLEARANCE):
-            start_traffic(town, world, cars[world.count], np.int64(town.slots[slot]))
+        if is_free(town, cars[:agents], town.slots[slot], _CLEARANCE):
+            start_traffic(town, world, cars[world.count], town.slots[slot])
             world.count, world.traffic = world.count + 1, world.traffic + 1

@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from highway_nav.jit import helper, inline
 from highway_nav.maps.road_map import Light
 from highway_nav.navigation.tables import lane_after, table_at
@@ -25,7 +23,7 @@ def light_on(town: Town, lane: int, time: float) -> int:
     signal = town.graph.lanes[lane].signal
     if signal < 0:
         return OFF
-    phase, last = np.int64(town.first_phase[signal]), town.first_phase[signal + 1] - 1
+    phase, last = town.first_phase[signal], town.first_phase[signal + 1] - 1
     cycle = town.phases[last].until
     time -= cycle * math.floor(time / cycle)
     while phase < last and town.phases[phase].until <= time:

@@ -53,8 +53,8 @@ def drive_traffic(town: Town, rules: Rules, marks: Marks, world: Any, cars: Any,
                 _move(town, car, dt)
             elif car.role == ABSENT and car.track < 0 and car.table != 0:  # It drove off the map's edge.
                 slot = town.slots[below(world, len(town.slots))]
-                if is_free(town, cars, np.int64(slot), 3 * _CLEARANCE):
-                    start_traffic(town, world, car, np.int64(slot))
+                if is_free(town, cars, slot, 3 * _CLEARANCE):
+                    start_traffic(town, world, car, slot)
 
 
 @inline
@@ -70,7 +70,7 @@ def _decide(town: Town, marks: Marks, world: Any, cars: Any, me: int, time: floa
             car.rest, car.crashed = _CHANGE_EVERY, False
             _rethink(town, marks, world, car, me)
     acceleration, gate, claim, car.gate_distance = plan(
-        town, marks, cars, me, np.int64(car.segment), car.along, time, dt
+        town, marks, cars, me, car.segment, car.along, time, dt
     )
     granted = claim == HOLDS and (car.claim != HOLDS or car.gate != gate)
     car.gate, car.claim = gate, claim
@@ -80,7 +80,7 @@ def _decide(town: Town, marks: Marks, world: Any, cars: Any, me: int, time: floa
         if car.vacated >= 0:
             beside = town.graph.segments[car.vacated]
             station = beside.station + local(beside, car.x, car.y)[0]
-            leader = leader_on(marks, np.int64(beside.lane), me, station)
+            leader = leader_on(marks, beside.lane, me, station)
             if leader >= 0:
                 acceleration = min(acceleration, behind_mark(car, station, marks.items[leader]))
         car.acceleration = -HARDEST_BRAKING if car.crashed else max(acceleration, -HARDEST_BRAKING)
@@ -114,7 +114,7 @@ def _move(town: Town, car: Any, dt: float) -> None:
     car.along += car.speed * dt
     while car.along > graph.segments[car.segment].length:
         segment = graph.segments[car.segment]
-        following = segment_after(graph, table_at(car.table), np.int64(car.segment))
+        following = segment_after(graph, table_at(car.table), car.segment)
         if following < 0:
             remove(car)
             return

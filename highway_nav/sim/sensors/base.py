@@ -100,12 +100,12 @@ def in_frame(car: Any, dx: float, dy: float) -> tuple[float, float]:
 @inline
 def ranks_within(cars: Any, order: NDArray[np.int32], car: Any, reach: float) -> tuple[int, int]:
     """The range of `order` that holds every car within `reach` of this one in x, itself included."""
-    first = end = np.int64(car.rank)
+    first = end = car.rank
     while first > 0 and car.x - cars[order[first - 1]].x <= reach:
         first -= 1
     while end < len(cars) and cars[order[end]].x - car.x <= reach:
         end += 1
-    return first, end  # type: ignore[return-value]
+    return first, end
 
 
 @inline

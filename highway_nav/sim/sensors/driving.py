@@ -16,8 +16,8 @@ from highway_nav.jit import helper, inline, kernel
 from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.lookup import feasibility, fill_waypoints
 from highway_nav.navigation.tables import table_at
-from highway_nav.sim.sensors.base import PartedSensor, Rows, clear, in_frame, ranks_within, seat
 from highway_nav.sim.prefetch import FOR_SENSOR, is_stale, note_grid, note_route, recall
+from highway_nav.sim.sensors.base import PartedSensor, Rows, clear, in_frame, ranks_within, seat
 from highway_nav.sim.signals import GREEN, OFF, next_light, signal_time
 from highway_nav.sim.state import ABSENT, Batch
 from highway_nav.sim.town import Town, town_at
@@ -114,7 +114,7 @@ def _read_rows(
         write_guidance(layout, town, car, agent, signal_time(batch.rules, world), points, values[at:])
         if is_stale(batch, world):
             hints = batch.hints[rows[item], FOR_SENSOR[0] : FOR_SENSOR[1]]
-            count = note_grid(hints, np.int64(0), town.far_curbs, car.x, car.y, layout.curb_fan.reach)
+            count = note_grid(hints, 0, town.far_curbs, car.x, car.y, layout.curb_fan.reach)
             note_route(hints, count, town, car, int(layout.waypoints * layout.spacing / 4))
 
 
@@ -141,7 +141,7 @@ def bounded(value: float) -> float:
 
 @helper
 def write_ego(town: Town, car: Any, sparse_goal: bool, values: Values) -> None:
-    """Speed, acceleration, steering, speed limit; then offset, and the lane's direction, as seen by the car."""
+    """Speed, acceleration, steering, speed limit; then offset, and the lane's direction from the car."""
     segment = town.graph.segments[car.segment]
     values[0], values[1] = bounded(car.speed * (1 / SPEED_UNIT)), bounded(car.acceleration * (1 / 5))
     values[2], values[3] = bounded(car.steering), bounded(segment.speed_limit * (1 / SPEED_UNIT))

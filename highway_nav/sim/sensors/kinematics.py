@@ -122,7 +122,7 @@ def _read_row(batch: Batch, options: _Options, row: int, out: Any, chosen: Any, 
 def _choose(town: Town, options: _Options, cars: Any, order: Any, me: int, chosen: Any, keys: Any) -> int:
     """List the car, then those nearest along its lane. Returns how many."""
     car, count = cars[me], 1
-    lane = np.int64(town.graph.segments[car.segment].lane)
+    lane = town.graph.segments[car.segment].lane
     if lane >= len(town.lane_starts) - 1:  # a corridor driven backwards
         lane = len(town.lanes) - 1 - lane
     first_point, end_point = town.lane_starts[lane], town.lane_starts[lane + 1]
