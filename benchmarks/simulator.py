@@ -146,7 +146,8 @@ def sumo():
         for _ in range(300):
             env.step((0, 0))
         ours = cars / seconds_per_call(lambda env=env: env.step((0, 0)))
-        what = f"{cars:,} cars, {len(env.unwrapped.road_map.junctions)} junctions, against SUMO's {theirs:,.0f} updates/s"
+        junctions = len(env.unwrapped.road_map.junctions)
+        what = f"{cars:,} cars, {junctions} junctions, against SUMO's {theirs:,.0f} updates/s"
         report(what, f"{ours:,.0f} = {ours / theirs:.0f}x", "10x")
 
 

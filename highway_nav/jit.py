@@ -143,7 +143,7 @@ def _helper(pasted: bool) -> Callable[[Function], Function]:
 def _widened(argument: Any) -> Any:
     """So that a helper is compiled once, not for each width and constant of its integers."""
     argument = types.unliteral(argument)
-    return types.int64 if isinstance(argument, types.Integer) and argument.signed else argument
+    return types.int64 if argument in types.signed_domain else argument
 
 
 def _refuse_python_call(*_: Any) -> None:

@@ -45,12 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     road_map = inner.road_map
     outcome = next((words for key, words in _ENDINGS.items() if info[key]), "ran out of time")
-    print(
-        f"Town {seed}: {len(road_map.junctions)} junctions, {road_map.lane_lengths.sum() / 1000:.1f} km of lanes."
-    )
-    print(
-        f"On a {distance:,.0f} m route among {arguments.traffic} cars, the reference driver {outcome} after {inner.time:.0f} s."
-    )
+    kilometres = road_map.lane_lengths.sum() / 1000
+    print(f"Town {seed}: {len(road_map.junctions)} junctions, {kilometres:.1f} km of lanes.")
+    print(f"Route: {distance:,.0f} m, among {arguments.traffic} other cars.")
+    print(f"The reference driver {outcome} after {inner.time:.0f} s.")
     print(f"{len(actions):,} steps at {rate:,.0f} steps per second.")
     ax = plot_map(road_map)
     ax.plot(*np.transpose(path), color="#19c3ff", linewidth=1.6, label="path driven")
