@@ -71,20 +71,28 @@ def describe(scene):
     report("steps per episode", f"{1 / ending:.0f}", "at most 91")
 
 
+def measure(name, scene, target="", read=False, **options):
+    """The yardstick takes turns with the workload, so that both meet the same load on the machine."""
+    (envs, policy), cartpole = make(scene, **options), gym.make("CartPole-v1")
+
+    def step():
+        observations = envs.step(policy())[0]
+        return observations.max() if read else None
+
+    rate = yardstick = 0.0
+    for _ in range(4):
+        rate = max(rate, envs.num_envs / seconds_per_call(step))
+        yardstick = max(yardstick, steps_per_second(cartpole, itertools.cycle((0, 1, 1, 0)).__next__, 0.5))
+    report(f"agent-steps/s, {name} (C = {yardstick:,.0f})", f"{rate:,.0f} = {rate / yardstick:.1f} C", target)
+
+
 def main():
-    scene, cartpole = logged_scene(), gym.make("CartPole-v1")
+    scene = logged_scene()
     describe(scene)
-    for name, options, target in (
-        ("copy=False", {}, "4 C"),
-        ("a new array at each step", {"copy": True}, "4 C"),
-        ("copy=False, with each segment's feasibility", {"segment_feasibility": True}, ""),
-    ):
-        envs, policy = make(scene, **options)
-        rate = envs.num_envs / seconds_per_call(lambda: envs.step(policy()), 3.0)  # noqa: B023
-        yardstick = steps_per_second(cartpole, itertools.cycle((0, 1, 1, 0)).__next__)
-        report(
-            f"agent-steps/s, {name} (C = {yardstick:,.0f})", f"{rate:,.0f} = {rate / yardstick:.1f} C", target
-        )
+    measure("a new array at each step", scene, "4 C", copy=True)
+    measure("copy=False", scene, "4 C")
+    measure("and every value is then read", scene, read=True)
+    measure("with each segment's feasibility", scene, segment_feasibility=True)
 
 
 if __name__ == "__main__":

@@ -109,6 +109,11 @@ def subtract(_: Any, a: Any, b: Any) -> Any:
     return _elementwise(lambda builder, a, b: builder.fsub(a, b), a, b)
 
 
+@intrinsic
+def multiply(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(lambda builder, a, b: builder.fmul(a, b), a, b)
+
+
 def _shuffled(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(lanes))(list(lanes)))
 

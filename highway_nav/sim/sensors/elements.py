@@ -25,7 +25,10 @@ _TOLERANCE = 0.1  # [m] by which an element may leave the line that it stands fo
 class Elements(Bundle):
     centres = nested(Points)
     rows = array(np.float32, ndim=2)  # (n, 8) x, y, cos, sin, length, width, kind, 0
-    segments = array(np.int32, ndim=2)  # (n, 3) in the graph: to its left, itself, to its right; or -1
+    segments = array(np.uint32, ndim=2)  # (n, 3) in the graph: to its left, itself, to its right; or 0
+    # (n + 1, 4) factors of their feasibility, 0 where there is none. They follow a huge one for its own,
+    # since a segment leads to the goal exactly if its feasibility is above 0.
+    time_scales = array(np.float32, ndim=2)
     radii = array(np.float32)  # by graph segment: how far the last car there had to look. It only saves time.
 
 
@@ -54,10 +57,12 @@ def build_elements(navigator: Navigator) -> Elements:
     rows[count:, 6] = np.concatenate([kinds, curb_kinds])
     segments[:count] = np.column_stack([graph.segments["left"], np.arange(count), graph.segments["right"]])
     order = nearby_order(rows[:, :2])
+    scales = (segments[order][:, [1, 0, 1, 2]] >= 0) * np.array([1e30, 1, 1, 1]) / graph.horizon
     return Elements(
         centres=build_points(rows[order, :2]),
         rows=rows[order],
-        segments=segments[order],
+        segments=np.maximum(segments[order], 0),
+        time_scales=np.vstack([scales, np.zeros(4)]),
         radii=np.zeros(count),
     )
 

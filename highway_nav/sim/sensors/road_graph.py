@@ -20,6 +20,7 @@ from highway_nav.geometry.simd import (
     if_greater,
     load,
     load_row,
+    multiply,
     repeated,
     row_of,
     store,
@@ -192,12 +193,13 @@ def _write_cars(
     for pack in range(count):
         dz = subtract(load(positions, WIDTH * (3 * pack + 2)), car.z)
         to_cars = squares_to(positions, 3 * WIDTH * pack, car.x, car.y)
-        to_cars = if_greater(LEVEL_GAP**2, dot(dz, dz, 0.0, 0.0), to_cars, math.inf)
+        to_cars = if_greater(LEVEL_GAP**2, multiply(dz, dz), to_cars, math.inf)
         store(squares, WIDTH * pack, to_cars)
         packs[pack], within = pack, within + count_below(to_cars, limit)
     positions[own] = car.x
     found = choose(packs, squares, count, within, limit, 0.0, layout.vehicles, chosen)[0]
-    _write_rows(car, traffic[1], chosen[:found], COLUMNS, values[: COLUMNS * layout.vehicles])
+    _write_rows(car, traffic[1], chosen[:found], values)
+    clear(values[COLUMNS * found : COLUMNS * layout.vehicles])
 
 
 @inline
@@ -213,33 +215,47 @@ def _write_elements(layout: _Layout, town: Town, car: Any, scratch: Any, values:
         reach = 1.25 * reach + _MARGIN
     found, bound = choose(packs, squares, count, within, limit, radius * radius, layout.segments, chosen)
     elements.radii[car.segment] = math.sqrt(bound)
-    _write_rows(
-        car, elements.rows, chosen[:found], layout.columns, values[: layout.columns * layout.segments]
-    )
-    if layout.columns > COLUMNS:
-        _write_route(town, elements, car, chosen[:found], values)
+    if layout.columns == COLUMNS:
+        _write_rows(car, elements.rows, chosen[:found], values)
+    else:
+        _write_routed_rows(car, elements, chosen[:found], values)
+    clear(values[layout.columns * found : layout.columns * layout.segments])
 
 
 @inline
-def _write_rows(car: Any, rows: Values, chosen: NDArray[np.int32], columns: int, values: Values) -> None:
-    """The chosen rows with their positions and directions in the car's frame, then zeros."""
+def _view_of(car: Any) -> tuple[Any, Any, Any]:
     hx, hy, scale = car.hx, car.hy, 1 / POSITION_UNIT
-    origin = row_of((car.x, car.y, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0))
-    straight = row_of((hx * scale, hx * scale, hx, hx, 1.0, 1.0, 1.0, 0.0))
-    crosswise = row_of((hy * scale, -hy * scale, hy, -hy, 0.0, 0.0, 0.0, 0.0))
-    for place in range(len(chosen)):
-        row = subtract(load_row(rows, ROW * np.int64(chosen[np.uint64(place)])), origin)
-        store_row(values, columns * place, dot(row, straight, swap_pairs(row), crosswise))
-    clear(values[columns * len(chosen) :])
+    return (
+        row_of((car.x, car.y, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)),
+        row_of((hx * scale, hx * scale, hx, hx, 1.0, 1.0, 1.0, 0.0)),
+        row_of((hy * scale, -hy * scale, hy, -hy, 0.0, 0.0, 0.0, 0.0)),
+    )
 
 
-@helper
-def _write_route(town: Town, elements: Elements, car: Any, chosen: NDArray[np.int32], values: Values) -> None:
-    """Whether each element leads to the goal, and its feasibility: left, own, right."""
-    entries, scale = table_at(car.table).entries, np.float32(1.0 / town.graph.horizon)
+@inline
+def _seen(view: Any, rows: Values, index: int) -> Any:
+    """A row with its position and direction in the car's frame."""
+    origin, straight, crosswise = view
+    row = subtract(load_row(rows, ROW * index), origin)
+    return dot(row, straight, swap_pairs(row), crosswise)
+
+
+@inline
+def _write_rows(car: Any, rows: Values, chosen: NDArray[np.int32], values: Values) -> None:
+    view = _view_of(car)
     for place in range(len(chosen)):
-        beside, at = elements.segments[np.uint64(chosen[place])], (COLUMNS + ROUTE_COLUMNS) * place + COLUMNS
-        values[np.uint64(at)] = (beside[1] >= 0) & (entries[np.uint64(max(beside[1], 0))].cost < math.inf)
-        for side in range(3):
-            time = entries[np.uint64(max(beside[side], 0))].time
-            values[np.uint64(at + 1 + side)] = time * scale * np.float32(beside[side] >= 0)
+        store_row(values, COLUMNS * place, _seen(view, rows, chosen[np.uint64(place)]))
+
+
+@inline
+def _write_routed_rows(car: Any, elements: Elements, chosen: NDArray[np.int32], values: Values) -> None:
+    """Each row goes on with whether it leads to the goal, and its feasibility: left, own, right."""
+    view, entries = _view_of(car), table_at(car.table).entries
+    for place in range(len(chosen)):
+        index, at = chosen[np.uint64(place)], (COLUMNS + ROUTE_COLUMNS) * place
+        beside = elements.segments[np.uint32(index)]
+        left, own, right = entries[beside[0]].time, entries[beside[1]].time, entries[beside[2]].time
+        times = row_of((own, left, own, right, 0.0, 0.0, 0.0, 0.0))
+        shares = multiply(times, load_row(elements.time_scales, ROUTE_COLUMNS * index))
+        store_row(values, at, _seen(view, elements.rows, index))
+        store_row(values, at + COLUMNS, if_greater(1.0, shares, shares, 1.0))
