@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import shapely
 from highway_env.envs.common.observation import LidarObservation
 
 from highway_nav import LaneLidarObservation, generate_map
@@ -19,6 +20,13 @@ def env(request):
     return gym.make(request.param, config=config | {"policy_frequency": 1}).unwrapped
 
 
+def is_on_a_car_due_west(env, point):
+    """Where its angles wrap round, the stock class misses some of the rays that hit a car."""
+    west = shapely.LineString([env.vehicle.position, env.vehicle.position - (1000, 0)])
+    outlines = shapely.linearrings([vehicle.polygon() for vehicle in env.road.vehicles[1:]])
+    return (shapely.intersects(outlines, west) & shapely.dwithin(outlines, shapely.Point(point), 0.01)).any()
+
+
 @pytest.mark.parametrize("options", OPTIONS)
 @pytest.mark.parametrize("reference", [LidarObservation, LaneLidarObservation])
 def test_a_compiled_lidar_equals_the_python_class(env, reference, options):
@@ -29,8 +37,12 @@ def test_a_compiled_lidar_equals_the_python_class(env, reference, options):
         observation, *_, info = env.step(env.expert_action())
         observation = observation[0] if isinstance(observation, tuple) else observation
         assert observation in slow.space()
-        np.testing.assert_allclose(observation, slow.observe(), atol=1e-3 * slow.space().high.max())
-        hits += np.count_nonzero(observation[:, 0] < slow.space().high.max())
+        high = slow.space().high.max()
+        for ray in np.flatnonzero((abs(observation - slow.observe()) > 1e-3 * high).any(axis=1)):
+            assert reference is LidarObservation
+            run = observation[ray, 0] / high * slow.maximum_range * slow.index_to_direction(ray)
+            assert is_on_a_car_due_west(env, env.vehicle.position + run)
+        hits += np.count_nonzero(observation[:, 0] < high)
         if info["crashed"] or info["is_success"]:
             env.reset()
     assert hits > 10
