@@ -18,10 +18,12 @@ from highway_nav.sim.town import Town, town_at
 
 SMALL_BATCH = 32
 """So few worlds stay in the cache."""
-FOR_STEP, FOR_SENSOR = (0, 12), (12, HINTS)
+FOR_STEP, FOR_CURBS, FOR_ROUTE = (0, 24), (24, 40), (40, HINTS)
 """Their shares of a row of hints."""
 
 _LINE = 64  # [bytes]
+_ASTRAY = 1.0  # [m]
+_NEAR_END = 2.0  # [m] along a segment
 _RENEWAL = 4  # physics steps for which hints are good enough
 
 
@@ -149,7 +151,8 @@ def _fetch_traffic(batch: Batch, index: int, second_stage: bool) -> None:
             continue
         if not second_stage:
             _fetch_item(graph.segments, car.segment)
-            _fetch_item(graph.segments, car.segment + 1)
+            if car.along > _NEAR_END:
+                _fetch_item(graph.segments, car.segment + 1)
             if deciding:
                 _fetch(car.table)
                 _fetch_item(town.pace, car.segment)
@@ -175,4 +178,15 @@ def note_step(batch: Batch, row: int, town: Town, car: Any) -> None:
     hints = batch.hints[row, FOR_STEP[0] : FOR_STEP[1]]
     count = note_route(hints, 0, town, car, 2)
     count = _note_items(hints, count, town.lanes, car.lane, car.lane + 1)
-    note_grid(hints, count, town.curbs, car.x, car.y, 4.5)
+    count = note_grid(hints, count, town.curbs, car.x, car.y, 4.5)
+    if abs(car.offset) > _ASTRAY:  # It may soon have to be located anew.
+        grid = town.graph.grid
+        count = note_grid(hints, count, grid, car.x, car.y, 3.0)
+        first_column, last_column, first_row, last_row = cells_near(grid, car.x, car.y, 3.0)
+        noted = car.segment
+        for line in range(first_row, last_row + 1):
+            first, end = row_span(grid, line, first_column, last_column)
+            for piece in grid.pieces[first:end]:
+                if abs(piece.index - noted) > 1:
+                    noted = piece.index
+                    count = _note_items(hints, count, town.graph.segments, noted - 1, noted + 2)

@@ -10,7 +10,7 @@ ABSENT, CONTROLLED, TRAFFIC, REPLAYED, EXTERNAL = range(5)
 # How actions are read.
 CONTINUOUS, DISCRETE, META = range(3)
 
-HINTS = 48
+HINTS = 64
 REACTION_TIME = 0.2
 """[s] between a traffic car's decisions, as nearly as the physics step allows."""
 CAR_LENGTH, CAR_WIDTH = 5.0, 2.0

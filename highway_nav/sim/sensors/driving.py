@@ -16,7 +16,7 @@ from highway_nav.jit import helper, inline, kernel
 from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.lookup import feasibility, fill_waypoints
 from highway_nav.navigation.tables import table_at
-from highway_nav.sim.prefetch import FOR_SENSOR, is_stale, note_grid, note_route, recall
+from highway_nav.sim.prefetch import FOR_CURBS, FOR_ROUTE, is_stale, note_grid, note_route, recall
 from highway_nav.sim.sensors.base import PartedSensor, Rows, clear, in_frame, ranks_within, seat
 from highway_nav.sim.signals import GREEN, OFF, next_light, signal_time
 from highway_nav.sim.state import ABSENT, Batch
@@ -92,7 +92,7 @@ def _read_rows(
 ) -> None:
     for item in range(len(rows)):
         if item + 1 < len(rows):
-            recall(batch, rows[item + 1], FOR_SENSOR)
+            recall(batch, rows[item + 1], FOR_CURBS)
         index, me = seat(batch, rows[item])
         world, car, agent, values = (
             batch.worlds[index],
@@ -109,13 +109,17 @@ def _read_rows(
         for ray in range(layout.curb_fan.count):
             values[at + ray] = shares[ray]
         at += layout.curb_fan.count
+        if item + 1 < len(rows):  # in a second burst, since the CPU stalls on too many at once
+            recall(batch, rows[item + 1], FOR_ROUTE)
         _write_cars(layout.car_fan, batch.cars[index, : world.count], batch.order[index], me, values[at:])
         at += 3 * layout.car_fan.count
         write_guidance(layout, town, car, agent, signal_time(batch.rules, world), points, values[at:])
         if is_stale(batch, world):
-            hints = batch.hints[rows[item], FOR_SENSOR[0] : FOR_SENSOR[1]]
-            count = note_grid(hints, 0, town.far_curbs, car.x, car.y, layout.curb_fan.reach)
-            note_route(hints, count, town, car, int(layout.waypoints * layout.spacing / 4))
+            hints, reach = batch.hints[rows[item]], layout.curb_fan.reach
+            note_grid(hints[FOR_CURBS[0] : FOR_CURBS[1]], 0, town.far_curbs, car.x, car.y, reach)
+            note_route(
+                hints[FOR_ROUTE[0] : FOR_ROUTE[1]], 0, town, car, int(layout.waypoints * layout.spacing / 4)
+            )
 
 
 @inline
