@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import shapely
+from gymnasium.utils.env_checker import data_equivalence
 
 import highway_nav  # noqa: F401
 from highway_nav.maps.scenario import Scenario, Track
@@ -40,7 +41,7 @@ def drive(env, steps=3000):
 
 
 def same(a, b):
-    return gym.utils.env_checker.data_equivalence(a, b, exact=True)
+    return data_equivalence(a, b, exact=True)
 
 
 def outline(vehicle):

@@ -1,7 +1,7 @@
 """highway-env's action types, which here check an action and hand it to the kernels."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -44,14 +44,18 @@ class _Seated:
 class ContinuousAction(_Seated, stock.ContinuousAction):
     def act(self, action: Any) -> None:
         try:
-            values = action.tolist() if isinstance(action, np.ndarray) else list(action)
+            values = action.tolist() if isinstance(action, np.ndarray) else _listed(action)
             valid = len(values) == self.size and math.isfinite(values[0] + values[-1])
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             valid = False
         if not valid:
             raise ValueError(f"the action must be {self.size} finite numbers, with no NaN, not {action!r}")
         self._submit(values[0], values[-1])
         self.last_action = action
+
+
+def _listed(action: Any) -> list[Any]:
+    return [] if type(action) is not tuple and isinstance(action, Mapping | Set | bytes) else list(action)
 
 
 class DiscreteAction(_Seated, stock.DiscreteAction):
@@ -91,9 +95,9 @@ class MultiAgentAction(stock.MultiAgentAction):
 
     def act(self, action: Any) -> None:
         count = len(self.agents_action_types)
-        if not hasattr(action, "__len__") or len(action) != count:
+        if not np.iterable(action) or len(actions := _listed(action)) != count:
             raise ValueError(f"the action must hold one action for each of {count} agents, not {action!r}")
-        for own, agent_type in zip(action, self.agents_action_types, strict=True):
+        for own, agent_type in zip(actions, self.agents_action_types, strict=True):
             agent_type.act(own)
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
-from highway_env.envs.common.abstract import AbstractEnv
 
 from highway_nav import checks
 from highway_nav.envs import actions, observations
@@ -18,6 +17,7 @@ from highway_nav.envs.config import (
     check_keys,
     check_viewer_keys,
     driving_defaults,
+    reset_options,
     rules_from,
     type_of,
     updated,
@@ -25,6 +25,7 @@ from highway_nav.envs.config import (
 from highway_nav.envs.frames import frame_of
 from highway_nav.envs.rendering import RenderedEnv
 from highway_nav.envs.road_view import RoadView
+from highway_nav.envs.variants import VariableEnv
 from highway_nav.sim.pool import Pool
 from highway_nav.sim.simulation import Simulation
 from highway_nav.sim.state import (
@@ -55,7 +56,7 @@ _RESET_OPTIONS = ("config", "goal", "map")
 _NOT_COPIED = ("viewer", "_record_video_wrapper")
 
 
-class CompiledEnv(RenderedEnv):
+class CompiledEnv(RenderedEnv, VariableEnv):
     """A task names its scenes in `_source`, and may change `default_config` and `simulation_class`."""
 
     simulation_class: ClassVar[type[Simulation]] = Simulation
@@ -77,7 +78,7 @@ class CompiledEnv(RenderedEnv):
         self._spaces_are_stale = True
         self._next_settings: Settings | None = None
         self.config = Config(self.default_config())
-        self.configure(config or {})
+        self.configure(config)
         self._start_episode(None, {})
 
     @classmethod
@@ -102,7 +103,7 @@ class CompiledEnv(RenderedEnv):
         agents = checks.integer("controlled_vehicles", known["controlled_vehicles"], 1, 10_000)
         observation, many_observations = _of_one_agent(known, "observation", "MultiAgentObservation")
         action, many_actions = _of_one_agent(known, "action", "MultiAgentAction")
-        weights = [checks.real(name, known[name]) for name in cls.reward_names()]
+        weights = [checks.real(name, known[name], -1e12, 1e12) for name in cls.reward_names()]
         return Settings(
             config=copy.deepcopy(config),
             rules=rules_from(known, actions.controls_from(action), weights),
@@ -120,9 +121,9 @@ class CompiledEnv(RenderedEnv):
     def reward_names(cls) -> list[str]:
         return [f"{term}_reward" for term in cls.simulation_class.terms]
 
-    def configure(self, config: dict) -> None:
+    def configure(self, config: dict | None) -> None:
         """Merge and check `config`, which applies from the next reset. A bad one changes nothing."""
-        merged = updated(self.config, config or {})
+        merged = updated(self.config, {} if config is None else config)
         self._next_settings = self.read_config(merged)
         self.config.update(merged)
 
@@ -145,42 +146,72 @@ class CompiledEnv(RenderedEnv):
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         """`options` may hold a `config`, the number of a `map` in the pool, and a `goal` position."""
-        for key in options or ():
-            checks.one_of("reset option", key, _RESET_OPTIONS)
-        self._start_episode(seed, options or {})
+        options = reset_options(options, _RESET_OPTIONS)
+        if "config" in options:
+            self._start_configured(seed, options)
+        else:
+            self._start_episode(seed, options)
         observation = self.observation_type.observe()
         if self.render_mode == "human":
             self.render()
-        return observation, self._info(observation)
+        # Hooks written for highway-env expect an action at a reset too.
+        hooked = self.overrides("_rewards") or self.overrides("_info")
+        return observation, self._info(observation, observations.zeros(self.action_space) if hooked else None)
+
+    @classmethod
+    def overrides(cls, hook: str) -> bool:
+        """Has a user's subclass replaced this method?"""
+        return not getattr(cls, hook).__module__.startswith("highway_nav.")
+
+    def _start_configured(self, seed: int | None, options: Mapping[str, Any]) -> None:
+        """Some faults show only on a map, such as too many cars. The old config must outlive those too."""
+        before = dict(self.config)
+        self.configure(options["config"])
+        try:
+            self._start_episode(seed, options)
+        except Exception:
+            self.config.clear()
+            self.config.update(before)
+            raise
 
     def _start_episode(self, seed: int | None, options: Mapping[str, Any]) -> None:
-        if "config" in options:
-            self.configure(options["config"])
         settings = self._next_settings or self.settings
         if not settings.config.equals(self.config):
             settings = self.read_config(Config(self.config))
         if (scene := options.get("map")) is not None:
-            checks.integer("the map option", scene, 0, (settings.source.size or 1 << 62) - 1)
+            scene = checks.integer("the map option", scene, 0, (settings.source.size or 1 << 62) - 1)
+        goals = () if options.get("goal") is None else _goals(options["goal"], settings.agents)
         gym.Env.reset(self, seed=seed)
+        self._retire_road()
         self._apply(settings)
         if seed is not None:
             self.simulation.seed(0, seed)
         self.time, self.steps, self.done, self.enable_auto_render = 0.0, 0, False, False
-        self._road, self._scene, self.has_actions = None, scene, False
-        self._reset()
-        if (
-            self._spaces_are_stale
-            or settings.sensor is None
-            or type(self).define_spaces is not CompiledEnv.define_spaces
-        ):
-            self.define_spaces()
-            self._spaces_are_stale = False
-        if options.get("goal") is not None:
-            goals = checks.finite_array("goal", np.reshape(options["goal"], (-1, 2)), (settings.agents, 2))
-            for agent, goal in enumerate(goals):
-                self.set_goal(goal, agent)
+        self._scene, self.has_actions = scene, False
+        try:
+            self._reset()
+            if self._spaces_are_stale or settings.sensor is None or self.overrides("define_spaces"):
+                self.define_spaces()
+                self._spaces_are_stale = False
+        except Exception:
+            self.simulation.ready = False
+            raise
+        for agent, goal in enumerate(goals):
+            self.set_goal(goal, agent)
         self.synchronise()
         self._results = self.simulation.batch.results.tolist()
+
+    def _retire_road(self) -> None:
+        """Vehicles that a user has kept stay in their own episode, and cannot touch the next."""
+        if self._road is not None:
+            self._road.env = copy.copy(self)
+            self.simulation, self._road = self.simulation.copy(), None
+
+    @gym.Env.np_random.setter  # type: ignore[attr-defined]
+    def np_random(self, generator: np.random.Generator) -> None:
+        """Kernels have a stream of their own, which a new generator seeds."""
+        self.simulation.seed(0, int(generator.integers(1 << 63)))
+        self._np_random, self._np_random_seed = generator, -1
 
     def _apply(self, settings: Settings) -> None:
         """Switch to these settings, if they are new. Loaded scenes and the random stream carry over."""
@@ -319,6 +350,8 @@ class CompiledEnv(RenderedEnv):
         """Route an agent to the lane nearest to `position`, which it must be able to reach."""
         self.synchronise()
         checks.integer("agent", agent, 0, self.settings.agents - 1)
+        heading = None if heading is None else checks.real("heading", heading)
+        position = checks.finite_array("the goal", position, (2,))
         start = int(self.simulation.batch.agents["segment"][0, agent])
         self.simulation.set_route(0, agent, self.navigator.route_to(position, heading, start=start))
 
@@ -365,23 +398,16 @@ class CompiledEnv(RenderedEnv):
     def frame(self, agent: int = 0) -> Frame:
         """A snapshot for the renderer, with `agent` in focus."""
         self.synchronise()
+        checks.integer("agent", agent, 0, self.settings.agents - 1)
         return frame_of(self.simulation, self.settings.sensor, agent)
-
-    def randomize_behavior(self) -> AbstractEnv:
-        other: Any = super().randomize_behavior()
-        other.road.vary_drivers()
-        return other
-
-    def set_preferred_lane(self, preferred_lane: int | None = None) -> AbstractEnv:
-        self.road.require_python_traffic("set_preferred_lane")
-        return super().set_preferred_lane(preferred_lane)  # type: ignore[arg-type]
-
-    def set_route_at_intersection(self, _to: str) -> AbstractEnv:
-        self.road.require_python_traffic("set_route_at_intersection")
-        return super().set_route_at_intersection(_to)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | dict.fromkeys(_NOT_COPIED)
+
+
+def _goals(given: Any, agents: int) -> Any:
+    single = agents == 1 and np.shape(given) != (1, 2)
+    return checks.finite_array("goal", given, (2,) if single else (agents, 2)).reshape(-1, 2)
 
 
 def _of_one_agent(

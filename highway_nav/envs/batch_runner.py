@@ -16,9 +16,11 @@ from highway_nav.envs.base import CompiledEnv
 from highway_nav.sim.state import TERMINATED, TRUNCATED
 
 MAX_WORLDS = 1 << 20
+MAX_BATCH_CARS = 100_000_000
+"""About 20 GB of state."""
 
 _HOOKS = (
-    *("step", "_simulate", "_reset", "define_spaces"),
+    *("step", "_simulate", "reset", "_reset", "define_spaces"),
     *("_reward", "_rewards", "_is_terminated", "_is_truncated", "_info"),
 )
 _ONE_BY_ONE = (
@@ -42,7 +44,7 @@ class BatchRunner:
         self.worlds = checks.integer("num_envs", worlds, 1, MAX_WORLDS)
         self.threads = min(checks.integer("num_threads", threads, 1, 1024), worlds)
         for hook in _HOOKS:
-            if not getattr(env_class, hook).__module__.startswith("highway_nav."):
+            if env_class.overrides(hook):
                 raise ValueError(f"{env_class.__name__}.{hook} exists only in Python. {_ONE_BY_ONE}")
         self.env = env_class(config, render_mode)  # for its settings, and to draw with
         settings = self.env.settings
@@ -50,6 +52,9 @@ class BatchRunner:
             raise ValueError(f"the observation {settings.observation} exists only in Python. {_ONE_BY_ONE}")
         if settings.config["manual_control"]:
             raise ValueError("manual_control needs a single environment")
+        if (cars := self.worlds * self.env.simulation.batch.cars.shape[1]) > MAX_BATCH_CARS:
+            raise ValueError(f"num_envs of {worlds:,} makes {cars:,} cars: the limit is {MAX_BATCH_CARS:,}")
+        worlds = self.worlds
         self.sensor, self.agents, self.rows = settings.sensor, settings.agents, worlds * settings.agents
         self.action_space = action_type(None, settings.action).space()
         self.simulation = env_class.new_simulation(settings, worlds, self.env.simulation)

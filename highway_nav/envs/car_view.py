@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections import deque
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
+from highway_env.vehicle.behavior import IDMVehicle
 from highway_env.vehicle.controller import MDPVehicle
 from highway_env.vehicle.kinematics import Vehicle
 from numpy.typing import NDArray
 
 from highway_nav import checks
+from highway_nav.maps.scenario import KINDS
 from highway_nav.sim import edits
-from highway_nav.sim.state import CONTROLLED, META, TRAFFIC
+from highway_nav.sim.state import ABSENT, CONTROLLED, META, TRAFFIC
 
 _PLANNED_LANES = 8
 _MAX_SPEED = 1000.0  # [m/s]
+_USE_PYTHON = "replace the car in road.vehicles with a Vehicle of your own"
 
 
 def _field(name: str, low: float, high: float) -> Any:
@@ -29,7 +33,11 @@ def _field(name: str, low: float, high: float) -> Any:
 
 def _fixed(value: Any) -> Any:
     """An attribute that the kernels do not read, so that a write fails rather than does nothing."""
-    return property(lambda self: value)
+
+    def refuse(self: CarView, _: Any) -> None:
+        raise AttributeError(f"the simulator's cars cannot change this attribute: {_USE_PYTHON}")
+
+    return property(lambda self: value, refuse)
 
 
 class _Controls(MutableMapping):
@@ -43,7 +51,7 @@ class _Controls(MutableMapping):
 
     def __setitem__(self, name: str, value: float) -> None:
         if self._view.record["role"] != CONTROLLED:
-            raise ValueError("this car drives itself: replace it in road.vehicles with a Vehicle of your own")
+            raise ValueError(f"this car drives itself: {_USE_PYTHON}")
         self._view.record[checks.one_of("control", name, list(self))] = checks.real(name, value, -1e3, 1e3)
 
     def __delitem__(self, name: str) -> None:
@@ -66,11 +74,15 @@ class CarView(Vehicle):
         self.log: list[Any] = []
         self.history: deque[Any] = deque(maxlen=self.HISTORY_SIZE)
 
-    heading = _field("heading", -math.inf, math.inf)
+    heading = _field("heading", -1e6, 1e6)
     speed = _field("speed", -_MAX_SPEED, _MAX_SPEED)
     LENGTH = _field("length", 0.1, 100)
     WIDTH = _field("width", 0.1, 100)
-    collidable = solid = check_collisions = _fixed(True)
+    TIME_WANTED = _field("headway", 0.1, 100)
+    COMFORT_ACC_MAX = _field("vigour", 0.1, 100)
+    POLITENESS = _field("politeness", 0, 1)
+    collidable = solid = check_collisions = enable_lane_change = _fixed(True)
+    kind = property(lambda self: KINDS[self.record["kind"]])
     MAX_SPEED = property(lambda self: self.road.batch.rules.controls.max_speed)  # type: ignore[assignment]
     MIN_SPEED = property(lambda self: self.road.batch.rules.controls.min_speed)  # type: ignore[assignment]
     diagonal = property(lambda self: math.hypot(self.LENGTH, self.WIDTH))  # type: ignore[assignment]
@@ -79,6 +91,11 @@ class CarView(Vehicle):
     @property
     def record(self) -> Any:
         return self.road.batch.cars[0, self.number]
+
+    def _ignore_color(self, _: Any) -> None:
+        warnings.warn("a vehicle's color is not drawn: cars are coloured by their role", stacklevel=2)
+
+    color = property(None, _ignore_color)
 
     @property
     def position(self) -> NDArray[np.float64]:
@@ -102,13 +119,17 @@ class CarView(Vehicle):
 
     @action.setter
     def action(self, controls: Any) -> None:
+        if not isinstance(controls, Mapping):
+            raise ValueError(
+                f"a vehicle's action must be a dict of steering and acceleration, not {controls!r}"
+            )
         _Controls(self).update(controls)
 
     @property
     def lane_index(self) -> Any:  # type: ignore[override]
         self.road.push_car(self.number)
         car = self.record
-        if car["role"] in (CONTROLLED, TRAFFIC):
+        if car["role"] in (CONTROLLED, TRAFFIC, ABSENT):
             leaving = (
                 car["vacated"] >= 0
                 and abs(car["offset"]) > self.road.town.graph.segments["half_width"][car["segment"]]
@@ -123,6 +144,8 @@ class CarView(Vehicle):
     @property
     def target_speed(self) -> float:
         """Of a traffic car: what it likes to drive at here. It keeps that share of the limit elsewhere."""
+        if self.record["role"] != TRAFFIC:
+            return self.speed
         return float(self.record["eagerness"] * self.road.town.pace[self.record["segment"]])
 
     @target_speed.setter
@@ -166,6 +189,11 @@ class CarView(Vehicle):
     @classmethod
     def create_from(cls, vehicle: Any) -> Any:
         return Vehicle.create_from(vehicle)
+
+
+for _name in dir(IDMVehicle):  # The other constants of its driver and controllers.
+    if _name.isupper() and not hasattr(Vehicle, _name) and _name not in vars(CarView):
+        setattr(CarView, _name, _fixed(getattr(IDMVehicle, _name)))
 
 
 class MetaCarView(CarView, MDPVehicle):

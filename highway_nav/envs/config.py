@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from highway_nav import checks
 from highway_nav.navigation.navigator import DEFAULT_SETTINGS, checked_settings
 from highway_nav.sim.state import REACTION_TIME, Controls, Rules
@@ -14,6 +16,22 @@ MAX_CARS = 100_000
 
 # rl-agents passes these two along with the config.
 _FOREIGN_KEYS = ("id", "import_module")
+
+
+# highway-env's keys that mean nothing here, and what to do instead.
+_INSTEAD = {
+    "lanes_count": "generation_params['lane_width'] limits the number of lanes",
+    "vehicles_density": "set vehicles_count",
+    "initial_vehicle_count": "set vehicles_count",
+    "spawn_probability": "the number of cars stays at vehicles_count",
+    "other_vehicles_type": "change_vehicles() gives a copy with other drivers",
+    "normalize_reward": "rewards are plain weighted sums",
+    "ego_spacing": "move env.unwrapped.vehicle after the reset",
+    "initial_lane_id": "move env.unwrapped.vehicle after the reset",
+    "destination": "pass reset(options={'goal': (x, y)})",
+    "show_trajectories": "past positions are not drawn",
+    "neighbour_vehicles_connected_lanes": "cars always see across connected lanes",
+}
 
 
 class Config(dict):
@@ -54,6 +72,8 @@ def updated(config: Mapping[str, Any], changes: Any) -> Config:
 
 def check_keys(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
     for key in config.keys() - defaults.keys() - set(_FOREIGN_KEYS):
+        if key in _INSTEAD:
+            raise ValueError(f"highway-env's config key {key!r} does not apply here: {_INSTEAD[key]}")
         checks.one_of("config key", key, defaults)
     for key in defaults.keys() - config.keys():
         raise ValueError(f"the config lacks {key!r}: change it with update(), rather than replace it")
@@ -61,8 +81,29 @@ def check_keys(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
 
 def options_for(maker: Callable[..., Any], name: str, config: Mapping[str, Any]) -> dict[str, Any]:
     """The entries of an observation or action config, which must all be arguments of `maker`."""
-    valid = inspect.signature(maker).parameters.keys() - {"env", "kwargs"}
-    return {checks.one_of(f"{name} option", key, valid): config[key] for key in config if key != "type"}
+    parameters = inspect.signature(maker).parameters
+    valid = parameters.keys() - {"env", "kwargs"}
+    for key in valid - config.keys():
+        if parameters[key].default is inspect.Parameter.empty:
+            raise ValueError(f"{name} needs the option {key!r}")
+    return {
+        checks.one_of(f"{name} option", key, valid): _plain(config[key]) for key in config if key != "type"
+    }
+
+
+def _plain(value: Any) -> Any:
+    """highway-env's classes test their options for truth, which arrays refuse."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def reset_options(options: Any, valid: tuple[str, ...]) -> dict[str, Any]:
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict, not {options!r}")
+    return {checks.one_of("reset option", key, valid): value for key, value in options.items()}
 
 
 def type_of(name: str, config: Any) -> Any:
@@ -135,7 +176,8 @@ def rules_from(config: Mapping[str, Any], controls: Controls, weights: list[floa
     """The clock is exact for any two frequencies: an action lasts a whole number of physics steps."""
     policy = checks.real("policy_frequency", config["policy_frequency"], 0.01, 1000)
     physics = checks.real("simulation_frequency", config["simulation_frequency"], 0.1, 1000)
-    substeps, duration = math.ceil(physics / policy - 1e-9), config["duration"]
+    physics = max(physics, 1.0)  # Over longer steps, the limiter of highway-env's bicycle diverges.
+    substeps, duration = math.ceil(physics / policy - 1e-9), _plain(config["duration"])
     nearest, furthest = checks.interval("goal_distance", config["goal_distance"], 10)
     slow, fast = checks.interval("reward_speed_range", config["reward_speed_range"])
     if duration is not None and duration != math.inf:

@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, create_empty_array, iterate
 from highway_env.envs.common import observation as stock
 
 from highway_nav import checks
 from highway_nav.envs.config import options_for, type_of
 from highway_nav.envs.grayscale import GrayscaleObservation
+from highway_nav.envs.stock_options import LANE_FEATURES, check_stock_options
 from highway_nav.sim.sensors.base import Sensor, SensorGroup
 from highway_nav.sim.sensors.driving import Driving
 from highway_nav.sim.sensors.goal import Navigation, RelativeGoal
-from highway_nav.sim.sensors.kinematics import FEATURES, Kinematics
+from highway_nav.sim.sensors.kinematics import Kinematics
 from highway_nav.sim.sensors.lidar import LaneLidar, Lidar
 from highway_nav.sim.sensors.road_graph import RoadGraph
+from highway_nav.sim.state import ABSENT
 
 SENSORS: dict[str, type[Sensor]] = {
     "Driving": Driving,
@@ -34,7 +37,6 @@ _IN_PYTHON: dict[str, Any] = {
     "TimeToCollision": stock.TimeToCollisionObservation,
 }
 _GROUPS = ("DictObservation", "TupleObservation")
-_LANE_FEATURES = ("long_off", "lat_off", "ang_off")
 _FIRST = np.zeros(1, np.int64)
 
 
@@ -42,7 +44,7 @@ class CompiledObservation(stock.ObservationType):
     """One agent's reading of a sensor, whose attributes, such as `slices`, it passes on."""
 
     def __init__(self, env: Any, sensor: Sensor, agent: int = 0) -> None:
-        self.env, self.sensor, self.rows = env, sensor, np.array([agent])
+        self.env, self.sensor, self.agent, self.rows = env, sensor, agent, np.array([agent])
 
     def space(self) -> spaces.Space:
         return self.sensor.space
@@ -50,17 +52,20 @@ class CompiledObservation(stock.ObservationType):
     def observe(self) -> Any:
         env, sensor = self.env, self.sensor
         env.synchronise()
+        if self.agent >= env.settings.agents:
+            raise ValueError(f"this observation type outlived its agent, number {self.agent}")
         out = sensor.empty(1)
         sensor.read(env.simulation.batch, self.rows, _FIRST, out)
         return sensor.present(out, 0)
 
     @property
     def observer_vehicle(self) -> Any:
-        return self.env.controlled_vehicles[self.rows[0]]
+        return self.env.controlled_vehicles[self.agent]
 
     @observer_vehicle.setter
     def observer_vehicle(self, vehicle: Any) -> None:
-        self.rows = np.array([self.env.controlled_vehicles.index(vehicle)])
+        self.agent = self.env.controlled_vehicles.index(vehicle)
+        self.rows = np.array([self.agent])
 
     def __getattr__(self, name: str) -> Any:
         if name == "sensor" or name.startswith("_"):
@@ -90,6 +95,20 @@ class MultiAgentObservation(stock.MultiAgentObservation):
         self.agents_observation_types = [
             observation_type(env, config, sensor, agent) for agent in range(agents)
         ]
+
+    def observe(self) -> tuple:
+        """An agent that has left the road sees zeros, as it does through a compiled sensor."""
+        roles = self.env.simulation.batch.cars["role"][0].tolist()  # type: ignore[attr-defined]
+        return tuple(
+            zeros(part.space())
+            if role == ABSENT and type(part) is not CompiledObservation
+            else part.observe()
+            for part, role in zip(self.agents_observation_types, roles, strict=False)
+        )
+
+
+def zeros(space: spaces.Space) -> Any:
+    return next(iterate(batch_space(space, 1), create_empty_array(space, 1)))
 
 
 def _mapped(parts: Any, function: Any) -> Any:
@@ -123,12 +142,10 @@ def sensor_for(config: Mapping[str, Any]) -> Sensor | None:
             if None in (sensors.values() if isinstance(sensors, dict) else sensors)
             else SensorGroup(sensors)
         )
-    features = config.get("features") or () if name == "Kinematics" else ()
-    for feature in features:
-        checks.one_of("feature", feature, FEATURES + _LANE_FEATURES)
-    if name in SENSORS and not set(features) & set(_LANE_FEATURES):
+    stock_options = options_for(_IN_PYTHON[name], name, config) if name in _IN_PYTHON else {}
+    check_stock_options(name, stock_options)
+    if name in SENSORS and not set(stock_options.get("features") or ()) & set(LANE_FEATURES):
         return SENSORS[name](**options_for(SENSORS[name], name, config))
-    options_for(_IN_PYTHON[name], name, config)
     return None
 
 
@@ -142,8 +159,9 @@ def observation_type(env: Any, config: Mapping[str, Any], sensor: Sensor | None,
         )
     if name == "TimeToCollision" and not hasattr(env.vehicle, "target_speeds"):
         raise ValueError("the TimeToCollision observation needs the DiscreteMetaAction action type")
-    made = (name if callable(name) else _IN_PYTHON[name])(
-        env, **{k: v for k, v in config.items() if k != "type"}
-    )
+    if callable(name):
+        made = name(env, **{key: value for key, value in config.items() if key != "type"})
+    else:
+        made = _IN_PYTHON[name](env, **options_for(_IN_PYTHON[name], name, config))
     made.observer_vehicle = env.controlled_vehicles[agent]
     return made

@@ -22,10 +22,11 @@ class NavParallelEnv(ParallelEnv):
         self, id: Any = "nav-random-road-v0", config: dict | None = None, render_mode: str | None = None
     ) -> None:
         self.env, self.render_mode = env_class_of(id)(config, render_mode), render_mode
-        if self.env.settings.agents > 1 and not type(self.env)._reward.__module__.startswith("highway_nav."):
-            raise ValueError(
-                "_reward gives one number for all agents: set info['agents_rewards'] in _info instead"
-            )
+        for hook in ("_reward", "_rewards"):
+            if self.env.settings.agents > 1 and self.env.overrides(hook):
+                raise ValueError(
+                    f"{hook} answers for all agents at once: set info['agents_rewards'] in _info"
+                )
         self.metadata = self.metadata | self.env.metadata  # type: ignore[misc]
         self.possible_agents = [f"car_{number}" for number in range(self.env.settings.agents)]
         self.agents: list[str] = []
@@ -66,7 +67,7 @@ class NavParallelEnv(ParallelEnv):
         observations, reward, terminated, truncated, info = self.env.step(joint if many else joint[0])
         answers = (
             self._by_agent(observations, self.env.settings.tupled_observations),
-            self._by_agent(info.get("agents_rewards", [reward])),
+            self._by_agent(info["agents_rewards"] if len(joint) > 1 else [reward]),
             self._by_agent([terminated or own for own in info.get("agents_terminated", [False])]),
             dict.fromkeys(self.possible_agents, truncated),
             self._by_agent(info.get("agents_info", [info])),

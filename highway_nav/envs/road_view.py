@@ -21,6 +21,10 @@ _POSE = [CAR.fields[name][1] // 8 for name in ("x", "y", "heading", "speed")]  #
 _NETWORKS: WeakKeyDictionary[RoadMap, tuple[Any, list[Any]]] = WeakKeyDictionary()
 
 
+def _refuse_lane(*_: Any, **__: Any) -> None:
+    raise TypeError("the simulator's map cannot change: give nav-scenario-v0 a RoadMap of your own")
+
+
 class RoadView(Road):
     """`vehicles` holds views of the simulator's cars. What a user adds to it, or to `objects`, is a guest:
     Python moves it, and the kernels see it as one more body.
@@ -49,6 +53,7 @@ class RoadView(Road):
         road_map = self.env.road_map
         if road_map not in _NETWORKS:
             network = RoadMap.from_arrays(*road_map.to_arrays()).to_network()  # must not keep the key alive
+            network.add_lane = _refuse_lane  # type: ignore[method-assign]
             _NETWORKS[road_map] = network, lane_indices(road_map)
         return _NETWORKS[road_map]
 

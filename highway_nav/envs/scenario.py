@@ -1,8 +1,10 @@
 """`nav-scenario-v0`"""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from highway_nav import checks
 from highway_nav.envs.base import CompiledEnv
@@ -34,10 +36,10 @@ class ScenarioEnv(CompiledEnv):
     @classmethod
     def _source(cls, config: Mapping[str, Any]) -> Source:
         given = config["scenarios"]
-        listed = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+        listed = np.iterable(given) and not isinstance(given, str | bytes)
         items: list[Any] = []
         for item in given if listed else [given]:
-            if not isinstance(item, str | os.PathLike | RoadMap | Scenario):
+            if not isinstance(item, str | os.PathLike | RoadMap | Scenario) or item == "":
                 raise ValueError(
                     f"config['scenarios'] must be a file, a folder or a list of them, not {item!r}"
                 )

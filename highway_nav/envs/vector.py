@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from highway_nav import checks
 from highway_nav.envs.base import CompiledEnv
 from highway_nav.envs.batch_runner import BatchRunner, env_class_of
+from highway_nav.envs.config import reset_options
 from highway_nav.sim.state import FIRST_TERM, REWARD, TERMINATED, TRUNCATED
 
 
@@ -46,15 +47,14 @@ class NavVectorEnv(VectorEnv):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
         """`seed` is a list by world, or a number s that seeds world i with s + i."""
-        for key in options or ():
-            checks.one_of("reset option", key, ("reset_mask",))
-        if isinstance(seed, list | tuple | np.ndarray):
+        options = reset_options(options, ("reset_mask",))
+        if isinstance(seed, list | tuple | np.ndarray) and np.iterable(seed):
             if len(seed) != self.num_worlds:
                 raise ValueError(f"expected a seed for each of {self.num_worlds} worlds, not {len(seed)}")
         elif seed is not None:
             super().reset(seed=checks.integer("seed", seed, 0))
             seed = range(int(seed), int(seed) + self.num_worlds)
-        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, np.bool_)))
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} of {mask.shape}")
         self.runner.reset(

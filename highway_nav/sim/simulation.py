@@ -107,6 +107,14 @@ class Simulation:
             raise ValueError(
                 f"vehicles_count is {wanted:,}, but {scene.navigator.road_map} has room for {room:,}"
             )
+        if (drawn := agents - len(town.log.drivers)) > 1:
+            # Starts are drawn at random, which packs them more loosely than slots.
+            starts = max(np.count_nonzero(np.isin(town.slots, town.starts)) // 2, 1)
+            if drawn > starts:
+                raise ValueError(
+                    f"controlled_vehicles is {agents:,}, but {scene.navigator.road_map} has starts for "
+                    f"{agents - drawn + starts:,}: lower it, or widen goal_distance"
+                )
         self.make_room(agents + len(town.log.tracks))
 
     def scene(self, world: int = 0) -> Scene:
