@@ -60,6 +60,8 @@ class _Controls(MutableMapping):
 
 
 class CarView(Vehicle):
+    _plan: tuple[Any, int, list[Any]] = (None, -1, [])
+
     def __init__(self, road: Any, number: int) -> None:  # Vehicle's own would overwrite the car.
         self.road, self.number = road, number
         self.impact, self.hit, self.goal, self.prediction_type = None, False, None, "constant_steering"
@@ -135,13 +137,15 @@ class CarView(Vehicle):
     @property
     def route(self) -> list[Any]:
         """The next few lanes on the way to its goal."""
-        route, lanes = self.road.route_of(self.number), list[Any]()
-        segment = self.record["segment"] if route else -1
-        while segment >= 0 and len(lanes) < _PLANNED_LANES:
-            index = self.road.lane_index_of(segment)
-            lanes += [index] * (not lanes or lanes[-1][:2] != index[:2])
-            segment = route.next[segment]
-        return lanes
+        route, segment = self.road.route_of(self.number), int(self.record["segment"])
+        if self._plan[:2] != (route, segment):  # Stock code asks again and again within a step.
+            lanes: list[Any] = []
+            self._plan = route, segment, lanes
+            while route and segment >= 0 and len(lanes) < _PLANNED_LANES:
+                index = self.road.lane_index_of(segment)
+                lanes += [index] * (not lanes or lanes[-1][:2] != index[:2])
+                segment = route.next[segment]
+        return list(self._plan[2])
 
     @property
     def destination(self) -> NDArray[np.float64]:

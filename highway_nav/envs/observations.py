@@ -10,6 +10,7 @@ from highway_env.envs.common import observation as stock
 from highway_nav import checks
 from highway_nav.envs.config import options_for, type_of
 from highway_nav.envs.grayscale import GrayscaleObservation
+from highway_nav.envs.occupancy import OccupancyGrid
 from highway_nav.sim.sensors.base import Sensor, SensorGroup
 from highway_nav.sim.sensors.driving import Driving
 from highway_nav.sim.sensors.goal import Navigation, RelativeGoal
@@ -30,7 +31,7 @@ _IN_PYTHON: dict[str, Any] = {
     "AttributesObservation": stock.AttributesObservation,
     "GrayscaleObservation": GrayscaleObservation,
     "Kinematics": stock.KinematicObservation,
-    "OccupancyGrid": stock.OccupancyGridObservation,
+    "OccupancyGrid": OccupancyGrid,
     "TimeToCollision": stock.TimeToCollisionObservation,
 }
 _GROUPS = ("DictObservation", "TupleObservation")
