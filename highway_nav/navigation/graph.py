@@ -79,7 +79,9 @@ def build_graph(
         lateral = np.column_stack([each, each[::-1], np.full(count, -1)])
         beside = np.column_stack([each[::-1], np.full(count, -1)])
     else:
-        lateral, beside = lateral_links(segments, _onward(lanes, joined), grid, barriers)
+        approaches = np.isin(segments["lane"], joined[lanes["connector"][joined[:, 1]], 0])
+        room = np.where(approaches, lanes["length"][segments["lane"]] - segments["station"], np.inf)
+        lateral, beside = lateral_links(segments, _onward(lanes, joined), room, grid, barriers)
     segments["left"], segments["right"] = beside.T
 
     inner = np.flatnonzero(~segments["last"])

@@ -26,15 +26,18 @@ Segments = NDArray[np.void]
 
 
 def lateral_links(
-    segments: Segments, onward: NDArray[np.int64], grid: Grid, barriers: Barriers
+    segments: Segments, onward: NDArray[np.int64], room: NDArray[Any], grid: Grid, barriers: Barriers
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """(E, 3) rows of i, j and side (-1 is left), and (N, 2) the segments alongside, left and right.
 
-    `onward` is each segment's only successor, or -1.
+    `onward` is each segment's only successor, or -1; `room` is how far its start lies before a junction.
     """
     targets = np.full((len(segments), 2, _RAYS), -1, np.int32)
     beside = np.full((len(segments), 2), -1, np.int32)
     _cast_all(segments, onward, grid, barriers, targets, beside)
+    starts = segments["x"] + 1j * segments["y"]
+    targets[np.abs(starts[targets] - starts[:, None, None]) > room[:, None, None] + LANE_WIDTH] = -1
+    beside[(targets < 0).all(axis=2)] = -1
     source, side, ray = np.nonzero(targets >= 0)
     return np.column_stack([source, targets[source, side, ray], 2 * side - 1]).astype(np.int32), beside
 

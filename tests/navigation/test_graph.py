@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from highway_nav import Navigator, RoadMap
+from highway_nav import Navigator, RoadMap, generate_map
 from highway_nav.maps.road_map import Line, MapLane
 from tests import scenes
 from tests.navigation.maps import MAPS, navigator_of
@@ -40,6 +40,14 @@ def free_run(road_map, origin, ray):
     return distances_along(origin, ray, walls).min(initial=np.inf)
 
 
+def jumps_a_junction(navigator, i, j):
+    graph, lanes = navigator.graph, navigator.road_map.lanes
+    lane = graph.segments["lane"][i]
+    rest = graph.segments["length"][i:][graph.segments["lane"][i:] == lane].sum()
+    approaches = any(lanes[successor].connector for successor in lanes[lane].successors)
+    return approaches and np.hypot(*(graph.starts[j] - graph.starts[i])) > rest + 3.5
+
+
 def reference_links(navigator, sources):
     """Eq. 3 and 4, with every ray tested against every segment and line."""
     graph, road_map = navigator.graph, navigator.road_map
@@ -60,6 +68,7 @@ def reference_links(navigator, sources):
                 if (
                     distances[j] < min(1.7 * length, free_run(road_map, centres[i], ray))
                     and lane[j] != lane[i]
+                    and not jumps_a_junction(navigator, i, j)
                     and forward[i] @ forward[j] >= math.cos(math.radians(30))
                     and not (rules["connector"][j] or rules["forbidden"][j])
                     and side * cross(forward[j], ray) > 0
@@ -96,6 +105,13 @@ def test_no_lateral_link_crosses_a_solid_line_or_curb_or_enters_oncoming_traffic
     lanes = graph.segments["lane"][graph.lateral]
     assert (np.diff(road_map.lane_table["road"][lanes]) == 0).mean() > 0.8
     assert not road_map.lane_table["connector"][lanes].any()
+
+
+def test_in_a_town_every_lane_change_stays_on_one_road():
+    road_map = generate_map(5035)
+    graph = Navigator(road_map).graph
+    source, target = road_map.lane_table["road"][graph.segments["lane"][graph.lateral.T]]
+    assert np.array_equal(source, target)
 
 
 def sides_between(first, second, **rest):
