@@ -6,6 +6,7 @@ import pytest
 
 from highway_nav import ParkingEnv, RandomRoadEnv, ScenarioEnv
 from highway_nav.envs.config import viewer_defaults
+from highway_nav.sim.sensors.driving import Driving
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,6 +52,15 @@ def test_links_lead_somewhere(page):
 def test_every_config_key_is_documented(kind):
     text = read("docs/environments.md") + read("docs/parking.md") * (kind is ParkingEnv)
     assert [key for key in kind.default_config() if f"`{key}`" not in text] == []
+
+
+def test_the_default_observation_is_documented():
+    sensor = Driving()
+    rows = re.findall(r"^\| `(\w+)` \| (\(.*?\)) \|", read("docs/environments.md"), re.MULTILINE)
+    assert [row for row in rows if row[0] != "goal"] == [
+        (n, str(shape)) for n, shape in sensor.shapes.items()
+    ]
+    assert f"{sensor.size} floats" in read("docs/environments.md")
 
 
 def test_the_documented_defaults_are_the_real_ones():

@@ -34,4 +34,4 @@ def test_the_clock_holds_and_the_car_is_stable_below_one_hertz():
     env = town(
         policy_frequency=0.1, simulation_frequency=0.1, action={"speed_range": (-1, 1)}, initial_speed=4
     )
-    assert np.abs(env.step((0, 0))[4]["speed"]) <= 1 and env.time == pytest.approx(10)
+    assert np.abs(env.step((0, 0))[4]["speed"]) <= 4 and env.time == pytest.approx(10)

@@ -10,8 +10,10 @@ from highway_env.envs.common.observation import OccupancyGridObservation
 class OccupancyGrid(OccupancyGridObservation):
     """The stock class visits every vehicle and lane, of which a town has hundreds."""
 
+    env: Any
+
     def observe(self) -> np.ndarray:
-        env: Any = self.env
+        env = self.env
         centre, graph = self.observer_vehicle.position, env.navigator.graph
         self._reach = reach = np.hypot(*np.abs(self.grid_size).max(axis=1)) + self.grid_step.max()
         near = np.flatnonzero(
@@ -24,7 +26,7 @@ class OccupancyGrid(OccupancyGridObservation):
         lanes = [env.road.network.get_lane(index) for index in indices]
         vehicles = [car for car in env.road.vehicles if np.hypot(*(car.position - centre)) < reach]
         road = SimpleNamespace(vehicles=vehicles, network=SimpleNamespace(graph={"": {"": lanes}}))
-        self.env = SimpleNamespace(road=road)  # type: ignore[assignment]
+        self.env = SimpleNamespace(road=road)
         try:
             return super().observe() if vehicles else np.zeros(self.space().shape, self.space().dtype)
         finally:

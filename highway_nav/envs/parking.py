@@ -144,6 +144,7 @@ class ParkingEnv(RandomRoadEnv):
 
     def set_goal(self, position: ArrayLike, agent: int = 0, heading: float | None = None) -> None:
         """The new spot is at the curb beside `position`, or in the road's middle where none fits."""
+        position = checks.finite_array("the goal", position, (2,))
         if heading is None:  # Both directions are as near: take the one whose curb is on that side.
             goal = self.navigator.route_to(position).goal
             spots = self.simulation.scene().town.spots[[goal, -1 - goal]]

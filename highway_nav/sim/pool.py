@@ -5,8 +5,11 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
+from highway_nav.sim.capacity import NoRoomError
 from highway_nav.sim.sources import Source
 from highway_nav.sim.town import Scene
+
+_MOST_MISFITS = 8  # If the first so many scenes are all too small, the settings are at fault.
 
 
 class Pool:
@@ -30,18 +33,36 @@ class Pool:
             return None
         try:
             scene = self.source.scene(number)
+            prepare(scene)
         except (ValueError, OSError) as error:
-            if not may_skip or len(self._skipped) + 1 >= len(self.addresses):
+            tries = len(self.addresses)
+            if isinstance(error, NoRoomError) and not self.scenes:
+                tries = min(tries, _MOST_MISFITS)
+            if not may_skip or len(self._skipped) + 1 >= tries:
                 raise
             self._skipped.add(number)
-            warnings.warn(f"skipping {error}", stacklevel=2)
+            name = f"scene {number}: " if isinstance(error, NoRoomError) else ""
+            warnings.warn(f"skipping {name}{error}", stacklevel=2)
             return None
-        prepare(scene)
         self.scenes[number] = scene
         self._bytes += scene.nbytes
         if len(self.addresses):
             self.addresses[number] = scene.town.address
         return scene
+
+    def review(self, prepare: Callable[[Scene], None]) -> None:
+        """Under new settings, other scenes may fit."""
+        self._skipped.clear()
+        for number, scene in list(self.scenes.items()):
+            try:
+                prepare(scene)
+            except NoRoomError:
+                self._drop(number)
+
+    def _drop(self, number: int) -> None:
+        self._bytes -= self.scenes.pop(number).nbytes
+        if len(self.addresses):
+            self.addresses[number] = 0
 
     def trim(self, in_use: Collection[int]) -> None:
         """Drop the oldest scenes that are not in use, until the rest fit."""
@@ -49,9 +70,7 @@ class Pool:
             if self._bytes <= self.max_bytes and self.source.size:  # An endless scene never comes again.
                 break
             if number not in in_use:
-                self._bytes -= self.scenes.pop(number).nbytes
-                if len(self.addresses):
-                    self.addresses[number] = 0
+                self._drop(number)
 
     def copy(self) -> "Pool":
         other = object.__new__(Pool)

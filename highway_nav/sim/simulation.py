@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from highway_nav.navigation.route import Route
 from highway_nav.sim import edits
+from highway_nav.sim.capacity import check_room
 from highway_nav.sim.expert import expert_actions
 from highway_nav.sim.judge import TERMS
 from highway_nav.sim.marks import Marks, new_marks
@@ -45,8 +46,7 @@ class Simulation:
             actions=np.zeros((worlds * agents, 2)),
             results=np.zeros((worlds * agents, FIRST_TERM + len(self.terms))),
         )
-        for scene in pool.scenes.values():
-            self._prepare(scene)
+        pool.review(self._prepare)
 
     def _adopt(self, rules: Rules, **state: np.ndarray) -> None:
         hints = np.zeros((len(state["actions"]), HINTS), np.int64)
@@ -101,21 +101,9 @@ class Simulation:
         return scene.town.address
 
     def _prepare(self, scene: Scene) -> None:
-        agents, town, wanted = self.batch.agents.shape[1], scene.town, self.batch.rules.vehicles_count
-        room = max(len(town.slots) - 3 * agents, 0)
-        if wanted > room and len(town.log.tracks) == 0:
-            raise ValueError(
-                f"vehicles_count is {wanted:,}, but {scene.navigator.road_map} has room for {room:,}"
-            )
-        if (drawn := agents - len(town.log.drivers)) > 1:
-            # Starts are drawn at random, which packs them more loosely than slots.
-            starts = max(np.count_nonzero(np.isin(town.slots, town.starts)) // 2, 1)
-            if drawn > starts:
-                raise ValueError(
-                    f"controlled_vehicles is {agents:,}, but {scene.navigator.road_map} has starts for "
-                    f"{agents - drawn + starts:,}: lower it, or widen goal_distance"
-                )
-        self.make_room(agents + len(town.log.tracks))
+        agents = self.batch.agents.shape[1]
+        check_room(scene, agents, self.batch.rules.vehicles_count)
+        self.make_room(agents + len(scene.town.log.tracks))
 
     def scene(self, world: int = 0) -> Scene:
         return self.pool.scenes[int(self.batch.worlds["scene"][world])]

@@ -80,6 +80,19 @@ def test_more_agents_than_the_map_has_starts_for_are_refused():
     assert not any(drive(scene(ring_map(20), controlled_vehicles=9), 1)[0][4]["agents_terminated"])
 
 
+def test_a_scene_that_is_too_small_is_skipped_until_the_cars_fit():
+    env = scene([ring_map(20), ring_map(200)])
+
+    def sizes(cars):
+        env.configure({"vehicles_count": cars})
+        return {env.reset(seed=seed) and len(env.navigator.graph.segments) for seed in range(12)}
+
+    both = sizes(5)
+    with pytest.warns(UserWarning, match="skipping scene 0: vehicles_count is 50"):
+        assert sizes(50) == {max(both)}
+    assert sizes(5) == both and len(both) == 2
+
+
 @pytest.mark.parametrize("config", [{"vehicles_count": 50_000}, {"observation": {"type": "TimeToCollision"}}])
 def test_a_config_that_fails_only_on_a_map_is_taken_back(config):
     env = town()
