@@ -33,7 +33,9 @@ def claim_gate(
     if not first or light_on(town, lane, time) > GREEN or not _has_exit(town, marks, cars, me, lane, station):
         return QUEUES if first and car.delay > _STARVED else 0, True
     early = room > speed * speed / (2 * BRAKING) + speed + 6.0
-    yields = car.claim != HOLDS or car.gate != lane
+    # A car that is in the junction already must not wait for those that wait for it.
+    inside = room < car.length and car.lane != lane and town.lanes[car.lane].gate < math.inf
+    yields = not inside and (car.claim != HOLDS or car.gate != lane)
     if early or _is_blocked(town, marks, cars, me, lane, station, yields):
         return WANTS, True
     return HOLDS, False
@@ -74,13 +76,13 @@ def _has_exit(town: Town, marks: Marks, cars: Any, me: int, lane: int, station: 
     beyond = lane_after(town.graph, table_at(car.table), chain)
     if beyond < 0 or not chain.connector:
         return True
-    room, needed = math.inf, 0.0
+    room, needed, promised = math.inf, 0.0, 0.0
     index = first_mark(marks, beyond)
     while index >= 0:
         mark = marks.items[index]
         if mark.flags & QUEUES:
             if cars[mark.car].delay > car.delay and car.claim != HOLDS:
-                return False
+                promised += 2 * mark.half_length + STANDING_GAP
         elif mark.car != me and mark.station > station - chain.length:
             if mark.flags & BODY:
                 room = min(room, mark.station - mark.half_length + max(mark.speed, 0.0) ** 2 / (2 * BRAKING))
@@ -89,4 +91,4 @@ def _has_exit(town: Town, marks: Marks, cars: Any, me: int, lane: int, station: 
         index = next_mark(marks, mark)
     if needed > 0.0:  # They may all have to stop at the lane's end.
         room = min(room, town.graph.lanes[beyond].length)
-    return room >= needed + car.length + STANDING_GAP
+    return room >= needed + promised + car.length + STANDING_GAP

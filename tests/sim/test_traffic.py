@@ -1,5 +1,6 @@
 import itertools
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
@@ -137,6 +138,15 @@ def test_cars_that_pass_through_each_other_within_one_step_collide():
         crossing(), (-100, 0, np.pi, 30), (-115, 0, 0, 10), simulation_frequency=1, policy_frequency=1
     )
     assert env.step((0, 0))[4]["crashed"] and car.crashed and ego.position[0] < car.position[0] - 5
+
+
+def test_a_real_junction_made_of_short_lanes_does_not_lock(real_maps):
+    config = {"scenarios": next(real_maps.rglob("USA_Peach*.json")), "replay": False}
+    envs = gym.make_vec("nav-scenario-v0", num_envs=24, config=config)
+    envs.reset(seed=0)
+    for _ in range(1200):
+        envs.step(envs.expert_actions())
+        assert envs.runner.simulation.batch.cars["waited"].max() < 90
 
 
 def test_drivers_vary_and_take_new_goals():
