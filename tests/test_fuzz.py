@@ -20,6 +20,8 @@ from highway_nav.sim.state import ABSENT
 from tests.driving import META, NEVER_ENDS, TOWN, logged, same, started, track
 from tests.scenes import corridor_map, exit_map, ring_map, straight
 
+pytestmark = pytest.mark.filterwarnings("ignore:skipping scene", "ignore:Casting complex")
+
 FIRST = int(os.environ.get("FUZZ_FIRST", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("FUZZ_CASES", 25)))
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, MutableMapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,10 +74,17 @@ class CarView(Vehicle):
 
     def __init__(self, road: Any, number: int) -> None:  # Vehicle's own would overwrite the car.
         self.road, self.number = road, number
-        self.impact, self.hit, self.goal, self.prediction_type = None, False, None, "constant_steering"
-        self.log: list[Any] = []
-        self.history: deque[Any] = deque(maxlen=self.HISTORY_SIZE)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> CarView:
+        """Several times faster than the default, which planners would pay for every car."""
+        other = memo[id(self)] = object.__new__(type(self))
+        for name, value in vars(self).items():
+            vars(other)[name] = value if name == "number" else copy.deepcopy(value, memo)
+        return other
+
+    impact, hit, goal, prediction_type = None, False, None, "constant_steering"
+    log = cached_property(lambda self: [])  # type: ignore[assignment]
+    history = cached_property(lambda self: deque(maxlen=self.HISTORY_SIZE))  # type: ignore[assignment]
     heading = _field("heading", -1e6, 1e6)
     speed = _field("speed", -_MAX_SPEED, _MAX_SPEED)
     LENGTH = _field("length", 0.1, 100)

@@ -93,6 +93,7 @@ def test_a_scene_that_is_too_small_is_skipped_until_the_cars_fit():
     assert sizes(5) == both and len(both) == 2
 
 
+@pytest.mark.filterwarnings("ignore:skipping scene")
 @pytest.mark.parametrize("config", [{"vehicles_count": 50_000}, {"observation": {"type": "TimeToCollision"}}])
 def test_a_config_that_fails_only_on_a_map_is_taken_back(config):
     env = town()
