@@ -79,12 +79,12 @@ class CarView(Vehicle):
         """Several times faster than the default, which planners would pay for every car."""
         other = memo[id(self)] = object.__new__(type(self))
         for name, value in vars(self).items():
-            vars(other)[name] = value if name == "number" else copy.deepcopy(value, memo)
+            other.__dict__[name] = value if name == "number" else copy.deepcopy(value, memo)
         return other
 
     impact, hit, goal, prediction_type = None, False, None, "constant_steering"
-    log = cached_property(lambda self: [])  # type: ignore[assignment]
-    history = cached_property(lambda self: deque(maxlen=self.HISTORY_SIZE))  # type: ignore[assignment]
+    log: Any = cached_property(lambda self: [])
+    history: Any = cached_property(lambda self: deque(maxlen=self.HISTORY_SIZE))
     heading = _field("heading", -1e6, 1e6)
     speed = _field("speed", -_MAX_SPEED, _MAX_SPEED)
     LENGTH = _field("length", 0.1, 100)
