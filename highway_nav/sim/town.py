@@ -14,9 +14,9 @@ from highway_nav.maps.scenario import Scenario
 from highway_nav.navigation.graph import Graph
 from highway_nav.navigation.navigator import Navigator
 from highway_nav.navigation.route import Route
-from highway_nav.navigation.tables import build_table
 from highway_nav.sim.conflicts import CONFLICT, find_conflicts
 from highway_nav.sim.logs import Log, build_log
+from highway_nav.sim.starts import goals_and_starts, starting_room, traffic_slots
 
 BRAKING = 2.5
 """[m/s2] What drivers plan to brake at."""
@@ -33,12 +33,6 @@ LANE_RULES = record(
     first_conflict="i4",
     end_conflict="i4",
 )
-
-_GOALS = 32
-_GOAL_BYTES = 64 << 20
-_SLOT_STRETCH, _SLOT_SPACING = 14.0, 9.0  # [m]
-_RUN_UP = 12.0  # [m] No car starts closer than this to a gate or a lane's end.
-_LEAST_TIME = 2.0  # [s] No agent starts in a lane that it must leave sooner.
 
 
 class Town(Bundle):
@@ -99,8 +93,8 @@ def build_scene(
     pace = _pace(graph)
     lanes = _lane_rules(road_map, graph, conflicts, parted, pace)
     curbs = build_grid(road_map.curbs, 8.0, road_map.curb_heights)
-    room = _starting_room(graph, lanes) if room is None else room
-    routes, starts = _episodes(graph, room, goal_distance, seed)
+    room = starting_room(graph, lanes) if room is None else room
+    routes, starts = goals_and_starts(graph, room, goal_distance, seed)
     log, logged_routes = build_log(scenario, navigator, curbs, len(routes))
     routes += logged_routes
     signals = road_map.phases["signal"]
@@ -118,7 +112,7 @@ def build_scene(
         goals=[route.table.address for route in routes],
         starts=np.concatenate(starts),
         first_start=np.cumsum([0, *map(len, starts)]),
-        slots=_slots(graph, room),
+        slots=traffic_slots(graph, room),
         spots=np.zeros((0, 4)),
         elements=[0],
         log=log,
@@ -157,58 +151,3 @@ def _lane_rules(
     )
     lanes["road_lanes"][order] = count
     return lanes
-
-
-def _starting_room(graph: Graph, lanes: NDArray[np.void]) -> NDArray[np.bool_]:
-    """The segments on which a car is clear of junctions. A map with none offers the most open that it has."""
-    segments = graph.segments
-    lane, middle = segments["lane"], segments["station"] + segments["length"] / 2
-    before = middle - lanes["parted"][lane] - 4.0
-    after = np.minimum(lanes["gate"], graph.lanes["length"])[lane] - middle - _RUN_UP
-    spare = np.minimum(before, after) - 1e3 * (segments["connector"] | segments["forbidden"])
-    return spare >= min(0.0, spare.max())
-
-
-def _slots(graph: Graph, room: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """The first open segment of each stretch of lane, unless the next such is too close."""
-    segments = graph.segments
-    middle = (segments["station"] + segments["length"] / 2).astype(np.float64) + 1e7 * segments["lane"]
-    firsts = np.flatnonzero(room)[np.unique(middle[room] // _SLOT_STRETCH, return_index=True)[1]]
-    return firsts[np.diff(middle[firsts], append=np.inf) >= _SLOT_SPACING]
-
-
-def _just_past_turnarounds(graph: Graph) -> NDArray[np.bool_]:
-    """Where a car that has swung wide out of a turn too tight for it is not yet back in its lane."""
-    segments, chains = graph.segments, graph.lanes
-    first, last = segments["heading"][chains["first"]], segments["heading"][chains["last"]]
-    before, after = segments["lane"][graph.longitudinal[segments["last"][graph.longitudinal[:, 0]]]].T
-    turn = np.arccos(np.cos(first[after] - last[before])) + np.arccos(np.cos(last - first))[before]
-    tight = before[chains["connector"][before] & (turn > 0.5) & (turn > chains["length"][before] / 4.0)]
-    exits = after[np.isin(before, tight)]
-    return np.isin(segments["lane"], exits) & (segments["station"] < 50.0)
-
-
-def _episodes(
-    graph: Graph, room: NDArray[np.bool_], goal_distance: tuple[float, float], seed: int
-) -> tuple[list[Route], list[NDArray[np.int64]]]:
-    """Goals all over the map, each with the starts that lie `goal_distance` from it.
-
-    Where no route is that long, the distance shrinks to half of the longest.
-    """
-    count = int(np.clip(_GOAL_BYTES // (12 * len(room)), 8, _GOALS))
-    candidates = np.flatnonzero(room)
-    places = np.flatnonzero(room & ~_just_past_turnarounds(graph))
-    places = places if len(places) else candidates
-    goals = np.random.default_rng(seed).choice(places, min(count, len(places)), replace=False)
-    tables = [build_table(graph, int(goal)) for goal in goals]
-    costs = np.array([table.entries["cost"][candidates] for table in tables])
-    unhurried = np.array([table.entries["time"][candidates] for table in tables]) >= min(
-        _LEAST_TIME, graph.horizon
-    )
-    costs[~unhurried | np.isinf(costs)] = -1.0
-    low, high = goal_distance
-    if costs.max() < low:
-        low = costs.max() / 2
-    fitting = (costs >= low) & (costs <= max(high, costs[costs >= low].min()))
-    kept = np.flatnonzero(fitting.any(axis=1))
-    return [Route(graph, tables[goal]) for goal in kept], [candidates[fitting[goal]] for goal in kept]

@@ -1,0 +1,69 @@
+"""Where on a map episodes start and end, and where traffic starts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from highway_nav.navigation.graph import Graph
+from highway_nav.navigation.route import Route
+from highway_nav.navigation.tables import build_table
+
+_GOALS = 32
+_GOAL_BYTES = 64 << 20
+_SLOT_STRETCH, _SLOT_SPACING = 14.0, 9.0  # [m]
+_RUN_UP = 12.0  # [m] No car starts closer than this to a gate or a lane's end.
+_LEAST_TIME = 2.0  # [s] No agent starts in a lane that it must leave sooner.
+
+
+def starting_room(graph: Graph, lanes: NDArray[np.void]) -> NDArray[np.bool_]:
+    """The segments on which a car is clear of junctions. A map with none offers the most open that it has."""
+    segments = graph.segments
+    lane, middle = segments["lane"], segments["station"] + segments["length"] / 2
+    before = middle - lanes["parted"][lane] - 4.0
+    after = np.minimum(lanes["gate"], graph.lanes["length"])[lane] - middle - _RUN_UP
+    spare = np.minimum(before, after) - 1e3 * (segments["connector"] | segments["forbidden"])
+    return spare >= min(0.0, spare.max())
+
+
+def traffic_slots(graph: Graph, room: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The first open segment of each stretch of lane, unless the next such is too close."""
+    segments = graph.segments
+    middle = (segments["station"] + segments["length"] / 2).astype(np.float64) + 1e7 * segments["lane"]
+    firsts = np.flatnonzero(room)[np.unique(middle[room] // _SLOT_STRETCH, return_index=True)[1]]
+    return firsts[np.diff(middle[firsts], append=np.inf) >= _SLOT_SPACING]
+
+
+def _just_past_turnarounds(graph: Graph) -> NDArray[np.bool_]:
+    """Where a car that has swung wide out of a turn too tight for it is not yet back in its lane."""
+    segments, chains = graph.segments, graph.lanes
+    first, last = segments["heading"][chains["first"]], segments["heading"][chains["last"]]
+    before, after = segments["lane"][graph.longitudinal[segments["last"][graph.longitudinal[:, 0]]]].T
+    turn = np.arccos(np.cos(first[after] - last[before])) + np.arccos(np.cos(last - first))[before]
+    tight = before[chains["connector"][before] & (turn > 0.5) & (turn > chains["length"][before] / 4.0)]
+    exits = after[np.isin(before, tight)]
+    return np.isin(segments["lane"], exits) & (segments["station"] < 50.0)
+
+
+def goals_and_starts(
+    graph: Graph, room: NDArray[np.bool_], goal_distance: tuple[float, float], seed: int
+) -> tuple[list[Route], list[NDArray[np.int64]]]:
+    """Goals all over the map, each with the starts that lie `goal_distance` from it.
+
+    Where no route is that long, the distance shrinks to half of the longest.
+    """
+    count = int(np.clip(_GOAL_BYTES // (12 * len(room)), 8, _GOALS))
+    candidates = np.flatnonzero(room)
+    places = np.flatnonzero(room & ~_just_past_turnarounds(graph))
+    places = places if len(places) else candidates
+    goals = np.random.default_rng(seed).choice(places, min(count, len(places)), replace=False)
+    tables = [build_table(graph, int(goal)) for goal in goals]
+    costs = np.array([table.entries["cost"][candidates] for table in tables])
+    unhurried = np.array([table.entries["time"][candidates] for table in tables]) >= min(
+        _LEAST_TIME, graph.horizon
+    )
+    costs[~unhurried | np.isinf(costs)] = -1.0
+    low, high = goal_distance
+    if costs.max() < low:
+        low = costs.max() / 2
+    fitting = (costs >= low) & (costs <= max(high, costs[costs >= low].min()))
+    kept = np.flatnonzero(fitting.any(axis=1))
+    return [Route(graph, tables[goal]) for goal in kept], [candidates[fitting[goal]] for goal in kept]
