@@ -77,12 +77,8 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """numba's own first imports all that it could compile, which loading has no use for."""
         rtsys.initialize(target_context)
-        loaded = None
         with self._guard_against_spurious_io_errors():
-            loaded = self._load_overload(sig, target_context)
-        if loaded is None:
-            _announce()
-        return loaded
+            return self._load_overload(sig, target_context)
 
 
 class _LinkedOnly(JITCodeLibrary):
@@ -98,6 +94,7 @@ class _LinkedOnly(JITCodeLibrary):
 class _KernelCompiler(Compiler):
     def compile_extra(self, func: Any) -> Any:
         """The compiler makes millions of objects and little garbage, so the collector only slows it."""
+        _announce()
         collecting = gc.isenabled()
         gc.disable()
         try:
