@@ -34,8 +34,9 @@ def random_policy(space: gym.Space, count: int = 101) -> Callable[[], Any]:
 def steps_per_second(env: gym.Env, policy: Callable[[], Any] | None = None, budget: float = 1.0) -> float:
     """A plain loop with resets. `policy()` returns an action, by default a random one."""
     policy = policy or random_policy(env.action_space, 1009)
-    for seed in range(getattr(env.unwrapped, "config", {}).get("num_maps") or 0):
-        env.reset(options={"map": seed})  # A long run builds each map of its pool only once.
+    settings = getattr(env.unwrapped, "settings", None)
+    for number in range((settings and settings.source.size) or 0):
+        env.reset(options={"map": number})  # A long run builds each map of its pool only once.
     env.reset(seed=0)
 
     def step() -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -14,19 +14,14 @@ from highway_nav.envs import actions, observations
 from highway_nav.envs.config import (
     Config,
     Settings,
-    check_keys,
-    check_viewer_keys,
-    driving_defaults,
     reset_options,
-    rules_from,
-    type_of,
     updated,
 )
 from highway_nav.envs.frames import frame_of
 from highway_nav.envs.rendering import RenderedEnv
 from highway_nav.envs.road_view import RoadView
+from highway_nav.envs.task import Task
 from highway_nav.envs.variants import VariableEnv
-from highway_nav.sim.pool import Pool
 from highway_nav.sim.simulation import Simulation
 from highway_nav.sim.state import (
     COMPLETION,
@@ -50,17 +45,12 @@ if TYPE_CHECKING:
     from highway_nav.navigation.navigator import Navigator
     from highway_nav.navigation.route import Route
     from highway_nav.render.frame import Frame
-    from highway_nav.sim.sources import Source
 
 _RESET_OPTIONS = ("config", "goal", "map")
 _NOT_COPIED = ("viewer", "_record_video_wrapper")
 
 
-class CompiledEnv(RenderedEnv, VariableEnv):
-    """A task names its scenes in `_source`, and may change `default_config` and `simulation_class`."""
-
-    simulation_class: ClassVar[type[Simulation]] = Simulation
-
+class CompiledEnv(Task, RenderedEnv, VariableEnv):
     metadata: dict[str, Any]
     config: Config
     settings: Settings
@@ -80,46 +70,6 @@ class CompiledEnv(RenderedEnv, VariableEnv):
         self.config = Config(self.default_config())
         self.configure(config)
         self._start_episode(None, {})
-
-    @classmethod
-    def default_config(cls) -> dict:
-        return driving_defaults()
-
-    @classmethod
-    def _source(cls, config: Mapping[str, Any]) -> Source:
-        raise NotImplementedError
-
-    @classmethod
-    def _driving_config(cls, config: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The config in the keys of `driving_defaults`, with a `<term>_reward` for each reward term."""
-        return config
-
-    @classmethod
-    def read_config(cls, config: Config) -> Settings:
-        """Check every entry."""
-        check_keys(config, cls.default_config())
-        check_viewer_keys(config)
-        known = cls._driving_config(config)
-        agents = checks.integer("controlled_vehicles", known["controlled_vehicles"], 1, 10_000)
-        observation, many_observations = _of_one_agent(known, "observation", "MultiAgentObservation")
-        action, many_actions = _of_one_agent(known, "action", "MultiAgentAction")
-        weights = [checks.real(name, known[name], -1e12, 1e12) for name in cls.reward_names()]
-        return Settings(
-            config=copy.deepcopy(config),
-            rules=rules_from(known, actions.controls_from(action), weights),
-            source=cls._source(known),
-            max_map_bytes=checks.integer("max_map_bytes", known["max_map_bytes"], 0),
-            agents=agents,
-            observation=copy.deepcopy(observation),
-            sensor=observations.sensor_for(observation),
-            action=copy.deepcopy(action),
-            tupled_observations=many_observations or agents > 1,
-            tupled_actions=many_actions or agents > 1,
-        )
-
-    @classmethod
-    def reward_names(cls) -> list[str]:
-        return [f"{term}_reward" for term in cls.simulation_class.terms]
 
     def configure(self, config: dict | None) -> None:
         """Merge and check `config`, which applies from the next reset. A bad one changes nothing."""
@@ -226,13 +176,6 @@ class CompiledEnv(RenderedEnv, VariableEnv):
             self.simulation.batch.worlds["random"] = old.batch.worlds["random"]
         self._term_names, self._spaces_are_stale = self.reward_names(), True
         self.update_metadata()
-
-    @classmethod
-    def new_simulation(cls, settings: Settings, worlds: int, old: Simulation | None = None) -> Simulation:
-        kept = old is not None and old.pool.source == settings.source
-        pool = old.pool.copy() if old and kept else Pool(settings.source, settings.max_map_bytes)
-        pool.max_bytes = settings.max_map_bytes
-        return cls.simulation_class(settings.rules, pool, worlds, settings.agents)
 
     def adopt(self, simulation: Simulation) -> None:
         """Carry on from another simulation of one world, which has the same settings."""
@@ -408,15 +351,3 @@ class CompiledEnv(RenderedEnv, VariableEnv):
 def _goals(given: Any, agents: int) -> Any:
     single = agents == 1 and np.shape(given) != (1, 2)
     return checks.finite_array("goal", given, (2,) if single else (agents, 2)).reshape(-1, 2)
-
-
-def _of_one_agent(
-    config: Mapping[str, Any], key: str, multi_agent_type: str
-) -> tuple[Mapping[str, Any], bool]:
-    """An observation or action config without its multi-agent wrapping, and whether it had one."""
-    entry = config[key]
-    if type_of(key, entry) != multi_agent_type:
-        return entry, False
-    for name in entry:
-        checks.one_of(f"{multi_agent_type} option", name, ("type", f"{key}_config"))
-    return entry.get(f"{key}_config", driving_defaults()[key]), True
