@@ -44,7 +44,7 @@ class Timed(VecEnvWrapper):
 
 def train_for(name, env, arguments, callbacks=(), target=""):
     env.reset()
-    env.step(np.zeros((env.num_envs, 2)))  # Compiling is not training.
+    env.step(np.zeros((env.num_envs, 2)))  # Keeps compiling out of the environment's share.
     timed, seconds = Timed(env), 60 * arguments.minutes
     model = train(timed, Budget(seconds, time.process_time), arguments.seed, callbacks)
     report(f"{name}: steps in {arguments.minutes:g} CPU-minutes", f"{model.num_timesteps:,}")

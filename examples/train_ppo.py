@@ -33,10 +33,11 @@ class Budget(BaseCallback):
         self.amount, self.clock, self.spent = amount, clock, 0.0
 
     def _on_training_start(self):
-        self.start = self.clock()
         self.bar = tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}", disable=None)
 
     def _on_step(self):
+        if self.n_calls == 1:  # That step may have compiled the simulator.
+            self.start = self.clock()
         self.spent = min((self.clock() - self.start) / self.amount, 1.0)
         return self.spent < 1.0
 

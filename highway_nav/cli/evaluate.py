@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from typing import Any
 
 from highway_nav.envs.config import updated
@@ -41,8 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         config["vehicles_count"] = arguments.traffic
     options = {name: getattr(arguments, name) for name in ("episodes", "maps", "seed")}
     results = {
-        name: evaluate(policy, env_id, config, progress=sys.stderr.isatty(), **options)
-        for name, policy in policies.items()
+        name: evaluate(policy, env_id, config, progress=True, **options) for name, policy in policies.items()
     }
     if arguments.json:
         print(json.dumps({name: result.as_dict() for name, result in results.items()}))

@@ -83,6 +83,7 @@ def evaluate(
         from an observation to an action
     :param env_id: by default a saved policy's own, or else nav-random-road-v0
     :param config: merged over a saved policy's own. Its `map_seed` and `num_maps` are replaced
+    :param progress: show a bar, if stderr is a terminal
     """
     checks.integer("episodes", episodes, 1)
     checks.integer("seed", seed, 0)
@@ -104,7 +105,7 @@ def evaluate(
         records = [
             _run_episode(env, act, seed + number, number % maps)
             for number in trange(
-                episodes, desc="evaluating", unit="episode", leave=False, disable=not progress
+                episodes, desc="evaluating", unit="episode", leave=False, disable=None if progress else True
             )
         ]
     finally:
