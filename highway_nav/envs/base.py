@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from highway_nav.render.frame import Frame
 
 _RESET_OPTIONS = ("config", "goal", "map")
+_NEVER_EDITED = ("observation_space", "spec", "_term_names", "_results")  # so copies can share them
 _NOT_COPIED = ("viewer", "_record_video_wrapper")
 
 
@@ -343,6 +344,11 @@ class CompiledEnv(Task, RenderedEnv, VariableEnv):
         self.synchronise()
         checks.integer("agent", agent, 0, self.settings.agents - 1)
         return frame_of(self.simulation, self.settings.sensor, agent)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> CompiledEnv:
+        for name in _NEVER_EDITED:
+            memo[id(getattr(self, name))] = getattr(self, name)
+        return super().__deepcopy__(memo)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | dict.fromkeys(_NOT_COPIED)
