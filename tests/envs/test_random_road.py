@@ -157,7 +157,7 @@ def test_config_merges_deeply_and_may_be_changed_in_place():
     [
         ({"vehicle_count": 3}, "'vehicle_count'.*'vehicles_count'"),
         ({"vehicles_count": -1}, "vehicles_count"),
-        ({"vehicles_count": 50_000}, "room for"),
+        ({"vehicles_count": 50_000, "num_maps": 1}, "room for"),
         ({"policy_frequency": 0}, "policy_frequency"),
         ({"duration": float("nan")}, "duration"),
         ({"collision_reward": "big"}, "collision_reward"),

@@ -130,6 +130,7 @@ def test_the_camera_follows_the_observer():
 
 
 def test_grayscale_observations_show_the_road_and_survive_copying():
+    pygame.display.quit()  # A stock viewer in another test may have left it on.
     observation = {"observation_shape": (64, 48), "stack_size": 2, "weights": [0.3, 0.6, 0.1], "scaling": 2}
     env = make(None, observation={"type": "GrayscaleObservation", **observation})
     envs = env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))
