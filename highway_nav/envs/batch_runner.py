@@ -1,7 +1,7 @@
 """`BatchRunner`: many worlds stepped at once, on threads. The vector and SB3 faces are adapters over it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -88,11 +88,11 @@ class BatchRunner:
         self._require_reset()
         self._take(actions)
         executor, scratch = self._threads()
-        bounds = [self.worlds * thread // self.threads for thread in range(self.threads + 1)]
-        others = [
-            executor.submit(self._run, scratch[n], *bounds[n : n + 2], out) for n in range(1, self.threads)
-        ]
-        unloaded = self._run(scratch[0], 0, bounds[1], out)
+        # Threads take chunks as they finish them, so that none waits long for another.
+        size = max(min(_CHUNK // self.agents, self.worlds // self.threads), 1)
+        starts = iter(range(0, self.worlds, size))
+        others = [executor.submit(self._run, marks, starts, size, out) for marks in scratch[1:]]
+        unloaded = self._run(scratch[0], starts, size, out)
         if unloaded + sum(other.result() for other in others):
             self.simulation.restart()
             self.observe(out)
@@ -101,11 +101,10 @@ class BatchRunner:
         np.logical_or(columns[TERMINATED], columns[TRUNCATED], out=batch.due.reshape(-1))
         return columns
 
-    def _run(self, marks: Any, first: int, end: int, out: Any) -> int:
+    def _run(self, marks: Any, starts: Iterator[int], size: int, out: Any) -> int:
         simulation, batch, unloaded = self.simulation, self.simulation.batch, 0
-        chunk = max(_CHUNK // self.agents, 1) if self.threads == 1 else end - first
-        for start in range(first, end, chunk):
-            stop = min(start + chunk, end)
+        for start in starts:
+            stop = min(start + size, self.worlds)
             simulation.step_kernel(batch, marks, start, stop, True, 0, batch.rules.substeps)
             unloaded += simulation.restart_kernel(batch, start, stop)
             if not unloaded:
