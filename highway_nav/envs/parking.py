@@ -19,7 +19,7 @@ from highway_nav.generation.params import checked_params, default_params
 from highway_nav.maps.corridors import map_from_corridors
 from highway_nav.sim.parking import ParkingSimulation
 from highway_nav.sim.spots import NARROWEST_ROAD, SPOT_LENGTH, SPOT_WIDTH, CorridorScenes
-from highway_nav.sim.state import COMPLETION, CRASHED, DISTANCE, OFF_ROAD, SPEED, SUCCESS
+from highway_nav.sim.state import SUCCESS
 
 if TYPE_CHECKING:
     from highway_nav.envs.road_view import RoadView
@@ -121,15 +121,10 @@ class ParkingEnv(RandomRoadEnv):
 
     @staticmethod
     def outcomes(row: Any) -> dict[str, Any]:
-        return {
-            "speed": row[SPEED],
-            "distance_to_goal": row[DISTANCE],
-            "route_completion": row[COMPLETION],
-            "crashed": row[CRASHED] != 0,
-            "off_road": row[OFF_ROAD] != 0,
-            "parked": row[SUCCESS] != 0,
-            "is_success": row[SUCCESS] != 0,
-        }
+        info = RandomRoadEnv.outcomes(row)
+        del info["navigation_failure"], info["red_light"]  # Open corridors have neither.
+        info["parked"] = row[SUCCESS] != 0
+        return info
 
     @property
     def spots(self) -> NDArray[np.float64]:
