@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,18 @@ CAR = record(
     kind="i4",
     crashed="?",
     controlled="?",
+    braking="?",
 )
+
+
+class RulesAhead(NamedTuple):
+    """What the road asks of a car. Distances are from its centre, along its route [m]."""
+
+    speed_limit: float = math.inf  # [m/s]
+    sign: int = 0  # the next `Sign` in force: NONE, YIELD or STOP
+    to_sign: float = math.inf
+    light: int = 0  # the next `Light`: OFF, GREEN, YELLOW or RED
+    to_light: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +58,4 @@ class Frame:
     spots: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 5)))
     # (len(cars),) numbers that stay with a car from frame to frame; None if its position in `cars` does.
     ids: NDArray[np.int64] | None = None
+    rules: RulesAhead = field(default_factory=RulesAhead)  # for the focus car

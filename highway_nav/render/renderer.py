@@ -9,7 +9,7 @@ from highway_nav.maps.road_map import RoadMap
 from highway_nav.navigation.route import Follower
 from highway_nav.render import overlays
 from highway_nav.render.art import palette
-from highway_nav.render.art.cars import car_colours, car_shapes
+from highway_nav.render.art.cars import car_shapes
 from highway_nav.render.art.map_art import MapArt, art_of
 from highway_nav.render.art.shapes import boxes
 from highway_nav.render.canvas import Camera, Canvas
@@ -43,7 +43,7 @@ class Renderer:
         places = frame.cars["x"] + 1j * frame.cars["y"]
         seen = np.flatnonzero(canvas.sees(places, camera, frame.cars["length"] + frame.cars["width"]))
         cars, top = frame.cars[seen], art.levels.count - 1
-        colours = car_colours(cars, seen if frame.ids is None else frame.ids[seen], seen == frame.focus)
+        ids, focus = seen if frame.ids is None else frame.ids[seen], seen == frame.focus
         on = art.levels.last_under(places[seen], cars["z"].astype(np.float64))
 
         self._draw_ground(art, times, camera)
@@ -53,9 +53,9 @@ class Renderer:
             if level == top:
                 self._draw_guidance(frame, art, camera)
             if (here := on == level).any():
-                for shapes in car_shapes(cars[here], colours[here]):
+                for shapes in car_shapes(cars[here], ids[here], focus[here], frame.time, camera.scale):
                     canvas.draw(shapes, camera)
-        for car in cars[(on < top) & (seen == frame.focus)]:  # It shows through the bridge.
+        for car in cars[(on < top) & focus]:  # It shows through the bridge.
             pose = complex(car["x"], car["y"]), np.exp(1j * car["heading"])
             canvas.draw(boxes(*pose, car["length"], car["width"], palette.FOCUS, 0.6, 0.5), camera)
         if frame.route is not None and times is not None and self.legend:

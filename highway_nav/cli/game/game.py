@@ -137,6 +137,7 @@ class Game:
         canvas = self.renderer.draw(frame, self.chase.camera)
         hud = Hud(canvas)
         hud.dashboard(frame, 0.0 if self.trip.ending == ARRIVED else self.trip.info["distance_to_goal"])
+        hud.road_signs(frame)
         side, reach = max(round(_MINIMAP * hud.size), 1), round((_MINIMAP + _MARGIN) * hud.size)
         self.minimap.draw(canvas, frame, side, complex(canvas.width - reach, canvas.height - reach))
         if self.renderer.overlay is not Overlay.OFF and frame.route is not None:

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from highway_nav.maps.road_map import Light
 from highway_nav.render.art import palette
 from highway_nav.render.art.shapes import boxes
-from highway_nav.render.canvas import Canvas
+from highway_nav.render.art.signs import sign_face
+from highway_nav.render.canvas import Camera, Canvas
 from highway_nav.render.frame import Frame
 
 _MARGIN = 14
+_NO_LIMIT = 60.0  # [m/s]
+_TOLERANCE = 1.0  # [m/s] over the limit, from which its sign is framed in red
 
 
 class Hud:
@@ -40,6 +44,33 @@ class Hud:
                 self._box(foot - 31j * share, 26, 62 * share, palette.time_colours(share), 5)
             self._text(f"{seconds:.0f} s" if seconds > 0 else "-", foot - 75j, 14, align=0.5)
             self._text(name, foot + 14j, 13, palette.TEXT if name == "own" else palette.MUTED, 0.5)
+
+    def road_signs(self, frame: Frame) -> None:
+        """Above the dashboard: the speed limit, and the next sign or light with its distance."""
+        rules, speed = frame.rules, float(frame.cars["speed"][frame.focus])
+        middle = complex(_MARGIN + 36, self.height - _MARGIN - 124 - 44)
+        if rules.speed_limit < _NO_LIMIT:
+            speeding = speed > rules.speed_limit + _TOLERANCE
+            self._box(middle, 72, 72, palette.BAD if speeding else palette.PANEL, 12, 0.88)
+            for side, colour in ((58, palette.WHITE), (55, palette.SIGN), (42, palette.WHITE)):
+                self._box(middle, side, side, colour, side)
+            self._text(f"{3.6 * rules.speed_limit:.0f}", middle, 21, palette.BLACK, 0.5)
+            middle += 80
+        to_light = rules.to_light if rules.light != Light.OFF else math.inf
+        # A red light at which a car may turn is also a sign to halt at. The light tells more.
+        distance = min(to_light, rules.to_sign)
+        if distance == math.inf:
+            return
+        self._panel(middle + 38, 148, 72)
+        if to_light == distance:
+            self._box(middle, 26, 60, palette.BLACK, 8)
+            for place, light in ((-18j, Light.RED), (0j, Light.YELLOW), (18j, Light.GREEN)):
+                colour = palette.LIGHTS[light] if light == rules.light else palette.TRACK
+                self._box(middle + place, 15, 15, colour, 15)
+        else:
+            self.canvas.draw(sign_face(rules.sign), Camera(19 * self.size + 0j, middle * self.size))
+        nose = float(frame.cars["length"][frame.focus]) / 2
+        self._text(_distance(max(distance - nose, 0.0)), middle + 100, 21, align=1)
 
     def chips(self, labels: Sequence[tuple[str, int]]) -> None:
         """Short notes in these colours, along the top from the left."""

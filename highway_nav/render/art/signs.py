@@ -47,6 +47,12 @@ def sign_shapes(road_map: RoadMap, curves: Curves) -> tuple[Shapes, Floats]:
     return joined(*parts), np.concatenate(heights)
 
 
+def sign_face(sign: int) -> Shapes:
+    """A stop or yield sign about 2.3 units wide, at the origin and upright on a screen."""
+    draw = _yield_sign if sign == Sign.YIELD else _stop_sign
+    return joined(*draw(np.zeros((1, 1), np.complex128), np.full((1, 1), -1j), np.zeros(0)))
+
+
 def _outermost(road_map: RoadMap, lines: StopLines, lanes: Indices) -> Indices:
     """Of the lanes that are entered from one road, that nearest to the kerb."""
     before = np.where(lines.before[lanes] >= 0, lines.before[lanes], lanes)
