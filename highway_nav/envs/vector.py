@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
@@ -14,14 +13,14 @@ from highway_nav.envs.arguments import TRIP_OPTIONS, reset_options, send_to_goal
 from highway_nav.envs.base import CompiledEnv
 from highway_nav.envs.config import copied
 from highway_nav.envs.registry import env_class_of
-from highway_nav.envs.spaces.actions import action_type, from_rows
+from highway_nav.envs.spaces.actions import action_type, checked_rows, from_rows
 from highway_nav.sim.engine.snapshot import Snapshot
 from highway_nav.sim.engine.workers import Workers
 from highway_nav.sim.tasks.logged_driver import logged_actions
 
 MAX_WORLDS = 1 << 20
 
-_HOOKS = (
+PYTHON_HOOKS = (
     *("step", "_simulate", "reset", "_reset", "define_spaces"),
     *("_reward", "_rewards", "_is_terminated", "_is_truncated", "_info"),
 )
@@ -56,7 +55,7 @@ class NavVectorEnv(VectorEnv):
         self.num_worlds = checks.integer("num_envs", num_envs, 1, MAX_WORLDS)
         self._workers = Workers(min(checks.integer("num_threads", num_threads, 1, 1024), self.num_worlds))
         env_class = env_class_of(env)
-        for hook in _HOOKS:
+        for hook in PYTHON_HOOKS:
             if env_class.overrides(hook):
                 raise ValueError(f"{env_class.__name__}.{hook} exists only in Python. {_ONE_BY_ONE}")
         packed_simulation = getattr(env_class, "packed_simulation", None)
@@ -142,29 +141,12 @@ class NavVectorEnv(VectorEnv):
         simulation.require_ready()
         if mode == AutoresetMode.DISABLED and simulation.ended_rows().any():
             raise ValueError("autoreset is disabled: reset the rows that ended, with options['reset_mask']")
-        simulation.step(self._checked(actions), self._sensor, out, self._workers)
+        actions = checked_rows(self.single_action_space, actions, self.num_envs)
+        simulation.step(actions, self._sensor, out, self._workers)
         outcomes, columns = simulation.by_row(simulation.state.outcomes), self.columns()
         answers = outcomes["reward"].copy(), outcomes["terminated"].copy(), outcomes["truncated"].copy()
         restarted = simulation.restart_ended(self._sensor, out) if mode == AutoresetMode.SAME_STEP else {}
         return self._sensor.present(out, slice(None)), *answers, columns, restarted
-
-    def _checked(self, actions: Any) -> np.ndarray:
-        """Every row is checked before any world changes."""
-        space: Any = self.single_action_space
-        values, shape, continuous = (
-            np.asarray(actions),
-            (self.num_envs, *space.shape),
-            isinstance(space, spaces.Box),
-        )
-        if values.shape != shape or values.dtype.kind not in ("fiu" if continuous else "iu"):
-            kind = "numbers" if continuous else "integers"
-            raise ValueError(f"actions must be {kind} of shape {shape}, not {values.dtype} of {values.shape}")
-        valid = np.isfinite(values) if continuous else (values >= 0) & (values < space.n)
-        if not valid.all():
-            row = np.argwhere(~valid)[0, 0]
-            fault = "holds NaN or infinity" if continuous else f"is not between 0 and {space.n - 1}"
-            raise ValueError(f"the action in row {row} {fault}: {values[row]}")
-        return values
 
     def columns(self) -> dict[str, Any]:
         """`info` as it stands now, without its masks."""

@@ -155,3 +155,17 @@ def from_rows(space: spaces.Space, rows: NDArray[np.float64]) -> np.ndarray:
     if isinstance(space, spaces.Box):
         return rows[:, : space.shape[0]].astype(np.float32)
     return rows[:, 0].astype(np.int64)
+
+
+def checked_rows(space: Any, actions: Any, rows: int) -> np.ndarray:
+    """An action in one agent's `space` for each row. All are checked before any world changes."""
+    values, shape, continuous = np.asarray(actions), (rows, *space.shape), isinstance(space, spaces.Box)
+    if values.shape != shape or values.dtype.kind not in ("fiu" if continuous else "iu"):
+        kind = "numbers" if continuous else "integers"
+        raise ValueError(f"actions must be {kind} of shape {shape}, not {values.dtype} of {values.shape}")
+    valid = np.isfinite(values) if continuous else (values >= 0) & (values < space.n)
+    if not valid.all():
+        row = np.argwhere(~valid)[0, 0]
+        fault = "holds NaN or infinity" if continuous else f"is not between 0 and {space.n - 1}"
+        raise ValueError(f"the action in row {row} {fault}: {values[row]}")
+    return values

@@ -187,6 +187,11 @@ class Simulation(WorldStore):
             self.require_ready()
         step(self._tasks[0] if self._tasks else self._task(), 0, 1, act, first_tick, end_tick, False)
 
+    def advance(self) -> None:
+        """Apply `state.actions` in the worlds that run. Rows that end stay ended, and nothing is observed."""
+        self.require_ready()
+        step(self._task(), 0, self.worlds, True, 0, ALL_TICKS, True)
+
     def step(self, actions: np.ndarray, sensor: Sensor, out: Any, workers: Workers) -> None:
         """Step the running rows, restart those that had ended, and observe all."""
         self.require_ready()

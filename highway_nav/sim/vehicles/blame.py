@@ -13,9 +13,12 @@ from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.scenes.signals import signal_time
 from highway_nav.sim.state import REPLAYED, STANDING, Agent, Car, Outcome, World
 
+REAR_AXLE = 0.3
+"""As a share of a car's length, behind its centre."""
+BEHIND = math.cos(math.radians(150))
+"""The cosine of the bearing from the rear axle, beyond which a road user is behind the car."""
+
 _STOPPED = 0.05  # [m/s]
-_REAR_AXLE = 0.3  # of a car's length, behind its centre
-_BEHIND = math.cos(math.radians(150))  # of the bearing from the rear axle
 _BUMPER = 0.05  # [m] Boxes that have only just met do not overlap yet.
 
 
@@ -64,11 +67,11 @@ def _is_at_fault(scene: CompiledScene, car: Car, other: Car, contact: float, dt:
     dx = contact * (other.x - car.x) + (1.0 - contact) * (other.last_x - car.last_x)
     dy = contact * (other.y - car.y) + (1.0 - contact) * (other.last_y - car.last_y)
     ahead, right = in_frame(car, dx, dy)
-    from_axle = (ahead if speed > 0.0 else -ahead) + _REAR_AXLE * car.length
-    if from_axle < _BEHIND * norm(from_axle, right):
+    from_axle = (ahead if speed > 0.0 else -ahead) + REAR_AXLE * car.length
+    if from_axle < BEHIND * norm(from_axle, right):
         return False
     to_front = math.copysign(car.length / 2, speed)
-    return _touches_bumper(car, other, dx - to_front * car.hx, dy - to_front * car.hy) or _straddles(
+    return _touches_bumper(car, other, dx - to_front * car.hx, dy - to_front * car.hy) or straddles(
         scene, car
     )
 
@@ -84,7 +87,7 @@ def _touches_bumper(car: Car, other: Car, dx: float, dy: float) -> bool:
 
 
 @inline
-def _straddles(scene: CompiledScene, car: Car) -> bool:
+def straddles(scene: CompiledScene, car: Car) -> bool:
     """Is part of the car outside its lane?"""
     segment = scene.graph.segments[car.place.segment]
     sideways = extent(car, -float(segment.uy), float(segment.ux))
