@@ -21,7 +21,7 @@ from highway_nav.cli.outputs import Origin, add_overwrite_argument, check_output
 from highway_nav.cli.timing import report
 from highway_nav.envs.policies import save_policy
 from highway_nav.envs.sb3 import make_vec_env
-from highway_nav.evaluation.figures import table
+from highway_nav.evaluation.results import table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
 from navigation_experiment import Curve

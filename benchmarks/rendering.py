@@ -14,6 +14,7 @@ from highway_env.road.generation.generator import default_params
 
 import highway_nav
 from highway_nav.cli import drive
+from highway_nav.cli.game.screens import Window, show_next
 from highway_nav.cli.timing import report
 from highway_nav.render.overlays import Overlay
 from highway_nav.render.window import open_window
@@ -64,10 +65,10 @@ def game():
     for label, everything in {"as it starts": False, "turning camera, all overlays": True}.items():
         played.chase.rotating = played.renderer.lidar = everything
         played.renderer.overlay = Overlay.ALL if everything else Overlay.OFF
-        drive.show_next(played, 1 / 60)
+        show_next(played, 1 / 60, Window())
         clocks = [(time.process_time(), time.perf_counter())]
         for _ in range(1800):
-            drive.show_next(played, 1 / 60)
+            show_next(played, 1 / 60, Window())
             clocks.append((time.process_time(), time.perf_counter()))
         cpu, wall = np.diff(clocks, axis=0).T
         report(f"game, 1,000 endpoints, 200 cars, {label}", f"{1 / cpu.mean():,.0f} /s", "60 /s")

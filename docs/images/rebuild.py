@@ -17,6 +17,7 @@ from PIL import Image
 
 from highway_nav import RoadMap, generate_map, load_scenario
 from highway_nav.cli import drive
+from highway_nav.cli.game.screens import record
 from highway_nav.generation import generate_random_lanes
 from highway_nav.maps.corridors import map_from_corridors
 from highway_nav.maps.road_map import Light
@@ -145,7 +146,7 @@ def film():
     game, (width, height) = drive.new_game(arguments), arguments.size
     game.chase.fixed = Camera.fitting(np.array(places), width - 60, height - 60, margin=16.0)
     with Film(HERE / "drive.gif") as gif:
-        drive.record(game, gif, FILM_SECONDS)
+        record(game, gif, FILM_SECONDS)
 
 
 def navigation():

@@ -10,7 +10,7 @@ import numpy as np
 
 from highway_nav import checks, storage
 from highway_nav.cli.outputs import Origin, add_overwrite_argument, check_outputs, save_figure
-from highway_nav.evaluation.figures import INFRACTIONS
+from highway_nav.evaluation.records import INFRACTIONS
 from highway_nav.render.plots import plot_map
 
 _ENDINGS = {
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         actions.append(inner.expert_action())
         _, _, terminated, truncated, info = env.step(actions[-1])
         path.append(inner.vehicle.position.copy())
-        infractions.update(filter(info.get, INFRACTIONS.values()))
+        infractions.update(filter(info.get, INFRACTIONS))
         ended = terminated or truncated
 
     env.reset(seed=seed)  # Time the same trip again, with every kernel ready and nobody watching.

@@ -1,49 +1,73 @@
-"""`highway-nav evaluate`: scores a policy, beside the reference driver and a random policy."""
+"""`highway-nav evaluate`: scores a policy, beside the baselines."""
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 from highway_nav.envs.config import updated
 from highway_nav.envs.policies import DEFAULT_ENV, load_policy
-from highway_nav.evaluation.figures import table
-from highway_nav.evaluation.scores import BASELINES, evaluate
+from highway_nav.evaluation.actors import names_a_file
+from highway_nav.evaluation.baselines import BASELINES
+from highway_nav.evaluation.results import check_results_path, save_results, table
+from highway_nav.evaluation.scores import DEFAULT_MAPS, Benchmark
+from highway_nav.evaluation.suites import SUITES
+from highway_nav.evaluation.trials import DEFAULT_EPISODES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--policy", metavar="FILE", help="a saved model; without one, only the baselines run")
-    parser.add_argument("--env", metavar="ID", help=f"default: the policy's own, or {DEFAULT_ENV}")
-    parser.add_argument("--config", metavar="JSON", default="{}", help="merged over the policy's own config")
-    parser.add_argument("--traffic", type=int, metavar="N", help="generated cars, beside any in a log")
-    parser.add_argument("--episodes", type=int, default=200, help="default: %(default)s")
-    parser.add_argument("--maps", type=int, default=50, help="held-out maps (default: %(default)s)")
-    parser.add_argument("--seed", type=int, default=0, help="of the first episode (default: %(default)s)")
-    parser.add_argument("--no-baselines", action="store_true", help="score only the policy")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    add = parser.add_argument
+    add("scenes", nargs="*", type=Path, help="maps, logs or folders of them (default: generated maps)")
+    add("--policy", metavar="FILE", help=f"a saved model, or one of {', '.join(BASELINES)}")
+    add("--suite", choices=SUITES, help="a fixed set of episodes, whose figures compare between papers")
+    add("--env", metavar="ID", help=f"default: the policy's own, or {DEFAULT_ENV}")
+    add("--config", metavar="JSON", default="{}", help="merged over the policy's own config")
+    add("--traffic", type=int, metavar="N", help="generated cars, beside any in a log")
+    add("--episodes", type=int, help=f"default: {DEFAULT_EPISODES}, a suite's, or each logged car once")
+    add("--maps", type=int, help=f"held-out maps (default: {DEFAULT_MAPS})")
+    add("--seed", type=int, default=0, help="of the first episode (default: %(default)s)")
+    add("--no-baselines", action="store_true", help="score only the policy")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="save each episode's record as .csv, or as .json for `highway-nav replay`; may be repeated",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     try:
-        changes = json.loads(arguments.config)
+        config = updated({}, json.loads(arguments.config))
     except json.JSONDecodeError as error:
         raise ValueError(f"--config is not JSON: {error}") from None
-    env_id, config = arguments.env or DEFAULT_ENV, dict[str, Any]()
-    policies: dict[str, Any] = {}
-    if arguments.policy is not None:
-        policy = policies["policy"] = load_policy(arguments.policy)
-        env_id, config = policy.environment(arguments.env, changes)
-    if not arguments.no_baselines:
-        policies |= {name: name for name in BASELINES}
-    if not policies:
-        raise ValueError("--no-baselines leaves nothing to score without --policy")
-    config = updated(config, changes)
     if arguments.traffic is not None:
         config["vehicles_count"] = arguments.traffic
-    options = {name: getattr(arguments, name) for name in ("episodes", "maps", "seed")}
-    results = {
-        name: evaluate(policy, env_id, config, progress=True, **options) for name, policy in policies.items()
-    }
+    env_id, given = arguments.env, arguments.policy
+    if arguments.scenes:
+        env_id, config["scenarios"] = env_id or "nav-scenario-v0", arguments.scenes
+    for path in arguments.output:
+        check_results_path(path)
+        if path.exists() and any(scene.exists() and path.samefile(scene) for scene in arguments.scenes):
+            raise ValueError(f"{path} is a source, and is never replaced: give another output")
+    saved = load_policy(given) if names_a_file(given) else None
+    # By each column's title: the policy, and its name.
+    policies: dict[str, tuple[Any, str]] = (
+        {"policy" if saved else given: (saved or given, given)} if given else {}
+    )
+    if not arguments.no_baselines:
+        policies |= {name: (name, name) for name in BASELINES}
+    if not policies:
+        raise ValueError("--no-baselines leaves nothing to score without --policy")
+    options = {name: getattr(arguments, name) for name in ("suite", "episodes", "maps", "seed")}
+    benchmark = Benchmark(env_id, config, saved, **options)
+    results = {title: benchmark.score(*policy, progress=True) for title, policy in policies.items()}
     if arguments.json:
         print(json.dumps({name: result.as_dict() for name, result in results.items()}))
     else:
-        print(f"{env_id}: {table(results)}")
+        print(table(results))
+    for path in arguments.output:
+        save_results(results, path)

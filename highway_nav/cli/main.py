@@ -11,6 +11,7 @@ from highway_nav import __version__
 COMMANDS = {
     "demo": "generate a town and let the reference driver cross it",
     "drive": "drive by keyboard, or record a film",
+    "replay": "show a recorded or failed episode, or film it",
     "generate": "save a generated map and its picture",
     "inspect": "summarise and draw a map or scenario",
     "convert": "save a map or scenario in highway-nav's format, with its navigation cache",

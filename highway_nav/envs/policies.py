@@ -18,14 +18,17 @@ from numpy.typing import ArrayLike
 from highway_nav import checks, storage
 from highway_nav.envs import normalization as vec_normalize
 from highway_nav.envs.config import updated
+from highway_nav.envs.registry import env_class_of
 from highway_nav.storage import MAX_UNPACKED_BYTES, POLICY_FACTS, FilePath
 
 DEFAULT_ENV = "nav-random-road-v0"
 VERSION = 1
+INTERFACE_KEYS = ("observation", "action", "policy_frequency", "simulation_frequency", "navigation")
+"""What a policy must find as it was in training."""
 
 # A file may name no other: Gymnasium imports the module that an id names.
 _STOCK_TASKS = ("highway", "highway-fast", "merge", "roundabout", "intersection", "exit")
-_ENV_IDS = (DEFAULT_ENV, "nav-parking-v0", "nav-scenario-v0", *(f"nav-{task}-v0" for task in _STOCK_TASKS))
+ENV_IDS = (DEFAULT_ENV, "nav-parking-v0", "nav-scenario-v0", *(f"nav-{task}-v0" for task in _STOCK_TASKS))
 _UNKNOWN = "unknown"  # in place of statistics that the model had already lost when it was saved
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "ReLU": lambda values: np.maximum(values, 0),
@@ -57,6 +60,14 @@ class Policy:
             raise ValueError(f"the policy was saved without its {', '.join(lacking)}: give that again")
         return env_id or self.env_id, merged
 
+    def interface(self, env_id: str, config: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Its values of `INTERFACE_KEYS`, with these changes, for a config of that environment."""
+        own = env_class_of(self.env_id)
+        merged = own.updated_config(own.updated_config(own.default_config(), self.config), config or {})
+        if lacking := [key for key in self.unsaved if key in INTERFACE_KEYS and key not in (config or {})]:
+            raise ValueError(f"the policy was saved without its {', '.join(lacking)}: give that again")
+        return {key: merged[key] for key in INTERFACE_KEYS if key in merged}
+
     def __call__(self, observation: ArrayLike) -> Any:
         values = np.asarray(observation, np.float32)
         if self.shape not in (values.shape, values.shape[1:]):
@@ -80,9 +91,9 @@ def save_policy(model: Any, path: FilePath, config: Mapping[str, Any], env_id: s
     Training is dear, so the model is saved whatever the config holds. What JSON cannot hold, such as a
     `RoadMap`, is left out with a warning, and must be given again to `evaluate`.
     """
-    entries, unsaved = _plain_entries(config or {})
+    entries, unsaved = plain_entries(config or {})
     env_id = str(env_id).removeprefix("highway_nav:")
-    if env_id not in _ENV_IDS:
+    if env_id not in ENV_IDS:
         env_id, unsaved = DEFAULT_ENV, ["env_id", *unsaved]
     facts = {"format": "highway-nav/policy", "version": VERSION, "env_id": env_id, "config": entries}
     lost = vec_normalize.is_missing(model)
@@ -100,7 +111,7 @@ def save_policy(model: Any, path: FilePath, config: Mapping[str, Any], env_id: s
         warnings.warn(f"saved {path}, but {vec_normalize.MISSING}", stacklevel=2)
 
 
-def _plain_entries(config: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def plain_entries(config: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The entries that JSON can hold, and the keys of the others."""
     entries, others = {}, []
     for key, value in config.items():
@@ -165,7 +176,7 @@ def _policy(facts: dict[str, Any], model: dict[str, Any], weights: dict[str, np.
         mean, deviation, limit = normalization
         normalization = np.array(mean, np.float32), np.array(deviation, np.float32), float(limit)
     policy = Policy(
-        env_id=checks.one_of("environment", facts.get("env_id", DEFAULT_ENV), _ENV_IDS),
+        env_id=checks.one_of("environment", facts.get("env_id", DEFAULT_ENV), ENV_IDS),
         config=dict(facts.get("config", {})),
         shape=tuple(model["observation_space"]["_shape"]),
         layers=[(weights[f"{name}weight"].T.copy(), weights[f"{name}bias"]) for name in acting],

@@ -1,1 +1,1 @@
-"""Scores for policies."""
+"""Scores for policies, the baselines to put beside them, and recordings of episodes."""

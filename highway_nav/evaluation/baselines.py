@@ -1,13 +1,16 @@
 """The drivers that need no training, to put beside a learned one."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from highway_nav import checks
 from highway_nav.envs.base import CompiledEnv
 from highway_nav.envs.spaces.actions import from_rows
 from highway_nav.envs.vector import NavVectorEnv
+from highway_nav.sim.engine.simulation import Simulation
 from highway_nav.sim.tasks.blind_driver import BlindDriver
 
 BASELINES = ("expert", "one-ray", "blind", "random")
@@ -27,20 +30,21 @@ def baseline(name: str, env: Any) -> Callable[..., Any]:
     inner = getattr(env, "unwrapped", env)
     if not isinstance(inner, CompiledEnv | NavVectorEnv):
         raise ValueError(f"a baseline drives highway-nav's environments and native batches, not {env!r}")
-    act: Callable[[], Any]
     if name == "random":
         return lambda _=None: inner.action_space.sample()
-    if name == "expert":
-        act = inner.expert_action if isinstance(inner, CompiledEnv) else inner.expert_actions
-    else:
-        act = partial(_blind_action, BlindDriver(has_ray=name == "one-ray"), inner)
-    return lambda _=None: act()
+    driver = compiled_driver(name)
+    if isinstance(inner, NavVectorEnv):
+        return lambda _=None: from_rows(inner.single_action_space, driver(inner.simulation))
+
+    def act(_: Any = None) -> Any:
+        inner.synchronise()
+        many = inner.settings.tupled_actions
+        chosen = from_rows(inner.action_space[0] if many else inner.action_space, driver(inner.simulation))
+        return tuple(chosen) if many else chosen[0]
+
+    return act
 
 
-def _blind_action(driver: BlindDriver, env: CompiledEnv | NavVectorEnv) -> Any:
-    if isinstance(env, NavVectorEnv):
-        return from_rows(env.single_action_space, driver.actions(env.simulation))
-    env.synchronise()
-    many = env.settings.tupled_actions
-    chosen = from_rows(env.action_space[0] if many else env.action_space, driver.actions(env.simulation))
-    return tuple(chosen) if many else chosen[0]
+def compiled_driver(name: str) -> Callable[[Simulation], NDArray[np.float64]]:
+    """Any baseline but "random", as a function that gives each row's entry of `Batch.actions`."""
+    return Simulation.expert_actions if name == "expert" else BlindDriver(has_ray=name == "one-ray").actions

@@ -1,83 +1,72 @@
-"""The figures that `evaluate` reports: what each counts, and their table."""
+"""The figures that `evaluate` reports, from the records of its episodes."""
 
-from collections.abc import Mapping, Set
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
-INFRACTIONS = {
-    "collision_rate": "crashed",
-    "off_road_rate": "off_road",
-    "red_light_rate": "red_light",
-    "stop_sign_rate": "stop_sign",
+import numpy as np
+
+from highway_nav.evaluation.intervals import count_interval, mean_interval, rate_interval, share_interval
+from highway_nav.evaluation.records import PENALTIES
+from highway_nav.maps.scenario import KINDS
+
+LEAST_TIME_TO_COLLISION = 0.95
+"""[s] nuPlan's bound."""
+
+Record = dict[str, Any]
+
+# Each is the share of records in which its entry is true, or above zero.
+RATES: dict[str, Callable[[Record], Any]] = {
+    "success_rate": itemgetter("success"),
+    "arrival_rate": itemgetter("arrived"),
+    "collision_rate": itemgetter("crashed"),
+    "at_fault_rate": itemgetter("at_fault_collisions"),
+    **{f"{kind}_collision_rate": itemgetter(f"{kind}_collisions") for kind in KINDS},
+    "off_road_rate": itemgetter("off_roads"),
+    "red_light_rate": itemgetter("red_lights"),
+    "stop_sign_rate": itemgetter("stop_signs"),
+    "navigation_failure_rate": itemgetter("navigation_failure"),
+    "timeout_rate": itemgetter("timed_out"),
+    "close_call_rate": lambda record: record["min_time_to_collision"] <= LEAST_TIME_TO_COLLISION,
 }
-"""The flags of `info` that rule out a success, under their fields of `Evaluation`.
-
-A navigation failure is not one: a car that misses a turn and goes round breaks no rule of the road.
-"""
-EVENTS = {
-    "arrival_rate": "is_success",
-    **INFRACTIONS,
-    "at_fault_rate": "at_fault",
-    "navigation_failure_rate": "navigation_failure",
+# These are means of an entry: first those between 0 and 1, then the others.
+SHARES = {name: itemgetter(name) for name in ("driving_score", "route_completion", "comfort")}
+MEANS = {
+    "mean_return": itemgetter("return"),
+    "travel_time": itemgetter("travel_time"),
+    "min_time_to_collision": itemgetter("min_time_to_collision"),
 }
-"""Each is the share of episodes in which its flag was ever true."""
-FIGURES = ("success_rate", *EVENTS, "timeout_rate", "route_completion")
 
 
-def figures_of(flags: Set[str], terminated: bool, completion: float) -> dict[str, float]:
-    """One episode's value of each of `FIGURES`, from the flags that were ever true in it."""
-    arrived = "is_success" in flags
-    return {name: flag in flags for name, flag in EVENTS.items()} | {
-        "success_rate": arrived and flags.isdisjoint(INFRACTIONS.values()),
-        "timeout_rate": not (terminated or arrived),
-        "route_completion": 1.0 if arrived else completion,  # With `chain_goals`, `info` is on a later route.
+def figures_of(records: Sequence[Record], starts: np.ndarray) -> dict[str, Any]:
+    """Fields of `Evaluation`. Records with the same number in `starts` are one sample, repeated."""
+    figures: dict[str, Any] = {}
+    intervals: dict[str, tuple[float, float] | None] = {}
+    for entries, kind, interval_of in (
+        (RATES, bool, rate_interval),
+        (SHARES, float, share_interval),
+        (MEANS, float, mean_interval),
+    ):
+        for name, entry in entries.items():
+            values = [entry(record) for record in records]
+            known = np.array([value is not None for value in values])
+            column = np.array([kind(value) for value in values if value is not None], float)
+            figures[name] = float(column.mean()) if len(column) else None
+            intervals[name] = interval_of(column, starts[known]) if len(column) else None
+    for name in "travel_time", "min_time_to_collision":
+        if interval := intervals[name]:
+            intervals[name] = max(interval[0], 0.0), interval[1]
+    kilometres = sum(record["distance"] for record in records) / 1000
+    counts = {
+        name: sum(record[name] for record in records)
+        for name in (*PENALTIES, "at_fault_collisions")
+        if records[0][name] is not None and kilometres > 0
     }
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Rates are shares of episodes. `intervals` has each figure's 95% confidence interval."""
-
-    success_rate: float  # arrival with no infraction
-    arrival_rate: float
-    collision_rate: float
-    off_road_rate: float
-    red_light_rate: float
-    stop_sign_rate: float
-    at_fault_rate: float  # a collision that was the policy's fault
-    navigation_failure_rate: float
-    timeout_rate: float
-    route_completion: float
-    intervals: dict[str, tuple[float, float]]
-    episodes: int
-    distinct_episodes: int  # Those that start alike count as one, here and in the intervals.
-    maps: int  # that episodes ran on
-    available_maps: int
-    skipped: list[str]  # what could not be loaded, and why
-    seed: int
-
-    def as_dict(self) -> dict[str, Any]:
-        """Ready for `json.dumps`."""
-        return asdict(self)
-
-    def __str__(self) -> str:
-        return table({"policy": self})
-
-
-def table(evaluations: Mapping[str, Evaluation]) -> str:
-    """A column for each, in per cent, between what was run and what was skipped."""
-    columns = [["", *(name.removesuffix("_rate").replace("_", " ") for name in FIGURES)]]
-    for title, evaluation in evaluations.items():
-        cells = [(getattr(evaluation, name), *evaluation.intervals[name]) for name in FIGURES]
-        columns.append([title, *(f"{x:6.1%} [{100 * low:.1f}, {100 * high:.1f}]" for x, low, high in cells)])
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    rows = ["   ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    headings = dict.fromkeys(map(_heading, evaluations.values()))
-    skipped = dict.fromkeys(f"skipped {fault}" for each in evaluations.values() for fault in each.skipped)
-    return "\n".join([*headings, *rows, *skipped])
-
-
-def _heading(result: Evaluation) -> str:
-    repeats = f" ({result.distinct_episodes} distinct)" if result.distinct_episodes < result.episodes else ""
-    of_all = f" of {result.available_maps}" if result.maps < result.available_maps else ""
-    return f"{result.episodes} episodes{repeats} on {result.maps}{of_all} maps, with 95% confidence intervals"
+    total = sum(counts.get(name, 0) for name in PENALTIES)
+    intervals["infractions_per_km"] = count_interval(total, kilometres) if counts else None
+    return figures | {
+        "kilometres": kilometres,
+        "infractions_per_km": total / kilometres if counts else None,
+        "per_km": {name: count / kilometres for name, count in counts.items()},
+        "intervals": {name: interval for name, interval in intervals.items() if interval is not None},
+    }

@@ -11,6 +11,7 @@ from highway_nav import RandomRoadEnv, ScenarioEnv
 from highway_nav.cli import drive
 from highway_nav.cli.game.controls import Controls
 from highway_nav.cli.game.game import Game
+from highway_nav.cli.game.screens import Window, show_next
 from highway_nav.cli.game.trip import ARRIVED
 from highway_nav.cli.main import main
 from highway_nav.maps.road_map import MapLane, RoadMap, Sign
@@ -38,8 +39,8 @@ def play(game, seconds=0.0, *keys, kind=pygame.KEYDOWN):
     """Post key events, let time pass, and return the picture."""
     for key in keys:
         pygame.event.post(pygame.event.Event(kind, key=key))
-    drive.show_next(game, 0.0)
-    return drive.show_next(game, seconds).to_rgb()
+    show_next(game, 0.0, Window())
+    return show_next(game, seconds, Window()).to_rgb()
 
 
 def car(game):

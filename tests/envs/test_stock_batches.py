@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from highway_nav import evaluate, parallel_env
 from highway_nav.envs.tasks.stock.envs import HighwayEnvFast
+from highway_nav.evaluation.baselines import baseline
 from tests.envs.twins import ORIGINALS
 
 HIGHWAY, FAST, MERGE, ROUNDABOUT, INTERSECTION, EXIT = ORIGINALS
@@ -161,9 +162,19 @@ def test_a_bad_config_names_its_cause(env_id, config, cause):
         make(env_id, **config)
 
 
-def test_evaluate_says_that_there_are_no_trips_to_score():
-    with pytest.raises(ValueError, match="trips to a goal"):
-        evaluate("random", MERGE, episodes=1)
+@pytest.mark.parametrize(("env_id", "has_goal"), [(MERGE, True), ("nav-highway-fast-v0", False)])
+def test_evaluate_scores_what_a_task_judges(env_id, has_goal):
+    result, env = evaluate("blind", env_id, episodes=6), gym.make(env_id)
+    for record in result.records:
+        env.reset(seed=record["seed"], options={"map": 0})
+        act, total, ended = baseline("blind", env), 0.0, False
+        while not ended:
+            _, reward, terminated, truncated, info = env.step(act())
+            total, ended = total + reward, terminated or truncated
+        assert (record["return"], record["success"]) == (pytest.approx(total), not info["crashed"])
+        assert record["vehicle_collisions"] == info["crashed"]
+    assert result.driving_score is None and (result.arrival_rate is not None) == has_goal
+    assert "mean return" in str(result) and "red light" not in str(result)
 
 
 def test_pettingzoo_asks_for_the_multi_agent_types():

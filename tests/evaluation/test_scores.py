@@ -1,13 +1,19 @@
+import csv
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from highway_nav import RandomRoadEnv, evaluate
+from highway_nav import RandomRoadEnv, __version__, evaluate
 from highway_nav.cli.main import main
-from highway_nav.evaluation.intervals import mean_interval, rate_interval
+from highway_nav.evaluation.intervals import count_interval, rate_interval, share_interval
+from highway_nav.evaluation.results import load_results
 from highway_nav.evaluation.scores import HELD_OUT_MAP_SEED
+from highway_nav.evaluation.suites import SUITES
+from tests.driving import META, logged, track
 from tests.scenes import ring_map
 
 EMPTY = {"vehicles_count": 0, "goal_distance": [40, 100], "duration": 60}
@@ -61,7 +67,9 @@ def test_an_event_counts_even_if_the_episode_goes_on():
         ({"policy": 3}, "policy must be"),
         ({"episodes": 0}, "episodes must be"),
         ({"config": {"map_seed": HELD_OUT_MAP_SEED - 3}}, "held-out"),
-        ({"config": {"controlled_vehicles": 2}}, "one car"),
+        ({"suite": "town"}, "did you mean 'towns'"),
+        ({"suite": "towns", "config": {"vehicles_count": 0}}, "fixes maps, vehicles_count"),
+        ({"policy": lambda seen: np.zeros(2), "batched": True}, r"shape \(200, 2\)"),
         ({"config": {"duration": float("inf")}}, "finite duration"),
         ({"config": {"vehicle_count": 2}}, "vehicles_count"),
     ],
@@ -102,11 +110,95 @@ def test_reaching_a_chained_goal_completes_the_route():
 
 
 @pytest.mark.parametrize("policy", ["expert", "random"])
-def test_repeats_of_a_log_do_not_narrow_the_intervals(sources, policy):
-    config = {"scenarios": sources / "crossing.json"}
-    result = evaluate(policy, "nav-scenario-v0", config, episodes=20)
-    assert (result.episodes, result.distinct_episodes) == (20, 1) and "(1 distinct)" in str(result)
+def test_repeated_starts_do_not_narrow_the_intervals(policy):
+    class Repeating(RandomRoadEnv):
+        def reset(self, *, seed=None, options=None):
+            return super().reset(seed=0, options=options)
+
+    result = evaluate(policy, Repeating, EMPTY, episodes=8, maps=1)
+    assert (result.episodes, result.distinct_episodes) == (8, 1) and "(1 distinct)" in str(result)
     assert all(high - low > 0.75 for low, high in result.intervals.values())
+
+
+class OneByOne(RandomRoadEnv):
+    def step(self, action):
+        return super().step(action)
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"controlled_vehicles": 3}, {"action": META}, {"policy_frequency": 2}], ids=str
+)
+@pytest.mark.parametrize("policy", ["expert", "one-ray", "function"])
+def test_a_batch_scores_as_single_environments_do(policy, changes):
+    def function(seen):
+        return np.full(len(seen), 3) if "action" in changes else np.tanh(0.2 - seen[:, :2] * (1, 3))
+
+    config = EMPTY | {"vehicles_count": 60, "duration": 15} | changes
+    policy = function if policy == "function" else policy
+    batch, alone = (
+        evaluate(policy, kind, config, episodes=5, maps=2, batched=True) for kind in (None, OneByOne)
+    )
+    assert batch.records == alone.records and batch.trips == 5 * changes.get("controlled_vehicles", 1)
+
+
+def test_a_function_meets_one_episode_at_a_time_unless_it_is_batched():
+    shapes = set()
+
+    def function(seen):
+        shapes.add(seen.shape[:-1])
+        return np.zeros((*seen.shape[:-1], 2))
+
+    config = EMPTY | {"duration": 1, "controlled_vehicles": 2}
+    results = [evaluate(function, config=config, episodes=3, maps=1, batched=on) for on in (False, True)]
+    assert shapes == {(), (6,)} and results[0] == results[1]
+
+
+@pytest.mark.parametrize(("together", "episodes"), [(1, 5), (2, 4), ("all", 3)])
+def test_each_logged_car_is_scored_once(together, episodes):
+    cars = [track(str(x), x, 0, 10) for x in (20, 60, 100)] + [track("late", 150, 3.5, 10, first=20)]
+    parked = track("parked", 400, 3.5, 0)
+    config = {
+        "scenarios": [logged(*cars, parked), logged(parked), logged(cars[0])],
+        "controlled_vehicles": together,
+    }
+    with pytest.warns(UserWarning, match="scene 1: its log has no car"):
+        result = evaluate("expert", "nav-scenario-v0", config)
+    assert [(each["map"], each["track"]) for each in result.records] == [
+        (0, 0),
+        (0, 1),
+        (0, 2),
+        (0, 3),
+        (2, 0),
+    ]
+    assert (result.episodes, result.success_rate, result.unsaved) == (episodes, 1, ["scenarios"])
+    assert len(result.recording(0).frames) == result.records[0]["steps"] + 1
+
+
+def test_a_suite_is_named_with_the_version():
+    result = evaluate("blind", config={"action": META}, suite="empty-towns", episodes=2)
+    assert f"suite empty-towns[:2], highway-nav {__version__}" in str(result)
+    assert (
+        result.records == evaluate("blind", config={"action": META, "vehicles_count": 0}, episodes=2).records
+    )
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_every_suite_runs_and_is_documented(name):
+    assert evaluate("random", suite=name, episodes=1).suite == f"{name}[:1]"
+    assert f"| `{name}` |" in (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text()
+
+
+def test_results_are_saved_whole_and_text_stays_text(tmp_path):
+    log = replace(logged(track("ego", 100, 0, 10)), name='=HYPERLINK("x"),é')
+    result = evaluate("expert", "nav-scenario-v0", {"scenarios": log})
+    for name in "a.csv", "a.json":
+        result.save(tmp_path / name)
+    assert load_results(tmp_path / "a.json")["policy"]["records"] == result.records
+    (row,) = csv.DictReader((tmp_path / "a.csv").read_text(encoding="utf-8").splitlines())
+    assert (row["policy"], row["version"], row["scene"]) == ("expert", __version__, f"'{log.name}")
+    assert float(row["return"]) == result.mean_return
+    with pytest.raises(ValueError, match="format of results"):
+        result.save(tmp_path / "a.txt")
 
 
 def test_intervals_are_the_textbook_ones_of_the_distinct_episodes():
@@ -115,7 +207,8 @@ def test_intervals_are_the_textbook_ones_of_the_distinct_episodes():
     for repeats in 1, 7:
         starts = np.tile(np.arange(5), repeats)
         assert rate_interval(rates[starts], starts) == pytest.approx(tuple(wilson))
-        assert mean_interval(shares[starts], starts) == pytest.approx(tuple(student.confidence_interval()))
+        assert share_interval(shares[starts], starts) == pytest.approx(tuple(student.confidence_interval()))
+    assert count_interval(3, 2.0) == pytest.approx((0.619 / 2, 8.767 / 2), abs=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore:skipping")

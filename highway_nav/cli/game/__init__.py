@@ -1,1 +1,1 @@
-"""The game behind `highway-nav drive`."""
+"""The game behind `highway-nav drive`, and the viewer behind `highway-nav replay`."""

@@ -72,6 +72,29 @@ class Hud:
         nose = float(frame.cars["length"][frame.focus]) / 2
         self._text(_distance(max(distance - nose, 0.0)), middle + 100, 21, align=1)
 
+    def time_line(self, time: float, duration: float, marks: Sequence[float]) -> None:
+        """Between the dashboard and the minimap. `marks` are the times of events."""
+        start, length = self._time_line()
+        self._panel(start + length / 2 - 9j, length + 32, 56)
+        self._text(f"{time:.1f} s", start - 21j, 14)
+        self._text(f"{duration:.1f} s", start + length - 21j, 14, palette.MUTED, 1)
+        per_second = length / max(duration, 1e-9)
+        self._box(start + length / 2, length, 6, palette.TRACK, 3)
+        self._box(start + time * per_second / 2, time * per_second, 6, palette.ROUTE, 3)
+        for place in {round(mark * per_second) for mark in marks}:
+            self._box(start + place, 4, 16, palette.BAD, 2)
+        self._box(start + time * per_second, 14, 14, palette.TEXT, 7)
+
+    def share_of_time_line(self, pixel: complex) -> tuple[float, bool]:
+        """How far along the time line a pixel is, and whether it is on its panel."""
+        start, length = self._time_line()
+        place = pixel / self.size - start
+        return place.real / length, -16 < place.real < length + 16 and -37 < place.imag < 19
+
+    def _time_line(self) -> tuple[complex, float]:
+        """Its left end, and its length."""
+        return complex(_MARGIN + 344, self.height - _MARGIN - 19), max(self.width - 618, 1.0)
+
     def chips(self, labels: Sequence[tuple[str, int]]) -> None:
         """Short notes in these colours, along the top from the left."""
         left = float(_MARGIN)
