@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def new_replay(arguments: argparse.Namespace) -> Replay:
     path, start = arguments.source, checks.real("--start", arguments.start)
+    if path.suffix.lower() == ".csv":
+        raise ValueError(f"{path} holds only the records: save the results as .json to replay them")
     if path.suffix.lower() == ".json":
         try:
             episodes = _evaluated(path, arguments.policy, arguments.episode)

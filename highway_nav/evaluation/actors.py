@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from highway_nav import checks
 from highway_nav.envs import normalization
 from highway_nav.envs.policies import Policy
 from highway_nav.evaluation.baselines import BASELINES
@@ -18,6 +20,9 @@ class Actor(NamedTuple):
 
 
 def names_a_file(policy: Any) -> bool:
+    """A bare word that is no file is taken for a baseline's name, misspelt."""
+    if isinstance(policy, str) and Path(policy).stem == policy and not os.path.exists(policy):
+        checks.one_of("baseline or file", policy, BASELINES)
     return isinstance(policy, str | os.PathLike) and policy not in BASELINES
 
 

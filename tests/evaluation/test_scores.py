@@ -65,6 +65,7 @@ def test_an_event_counts_even_if_the_episode_goes_on():
     ("arguments", "message"),
     [
         ({"policy": 3}, "policy must be"),
+        ({"policy": "exprt"}, "did you mean 'expert'"),
         ({"episodes": 0}, "episodes must be"),
         ({"config": {"map_seed": HELD_OUT_MAP_SEED - 3}}, "held-out"),
         ({"suite": "town"}, "did you mean 'towns'"),
