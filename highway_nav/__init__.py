@@ -10,6 +10,9 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `import highway_nav` loads neither numba nor highway-env.
 _MODULE_OF = {
+    "CityEnv": "envs.tasks.city",
+    "FULL_STREETS": "envs.tasks.city",
+    "HAZARDS": "sim.city.config",
     "LaneLidarObservation": "wrappers.lane_lidar",
     "NavigationWrapper": "wrappers.navigation",
     "Navigator": "navigation.navigator",
@@ -46,11 +49,13 @@ def _make_batch(env_id: str, **arguments: Any) -> Any:
 
 # Gymnasium wants a name for each vector entry point, or else a spec cannot be saved as JSON.
 _random_road_batch = partial(_make_batch, "nav-random-road-v0")
+_city_batch = partial(_make_batch, "nav-city-v0")
 _parking_batch = partial(_make_batch, "nav-parking-v0")
 _scenario_batch = partial(_make_batch, "nav-scenario-v0")
 
 for _id, _class, _batch in (
     ("nav-random-road-v0", "RandomRoadEnv", "_random_road_batch"),
+    ("nav-city-v0", "CityEnv", "_city_batch"),
     ("nav-parking-v0", "ParkingEnv", "_parking_batch"),
     ("nav-scenario-v0", "ScenarioEnv", "_scenario_batch"),
 ):

@@ -199,6 +199,8 @@ def _randomized(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _ends(name: str, key: Key, given: Any) -> tuple[Any, Any]:
+    if not key.may_be_drawn:
+        raise ValueError(f"{name!r} cannot be randomised: its own entries take ranges")
     if not (isinstance(given, list) and len(given) == 2):
         raise ValueError(f"randomize.{name} must be [low, high], not {given!r}")
     low, high = (key.check(f"each end of randomize.{name}", end) for end in given)

@@ -6,7 +6,7 @@ from highway_nav.compiler.bundle import Bundle, array, nested, record_rows, reco
 from highway_nav.compiler.jit import inline
 from highway_nav.sim.scenes.pool import PoolTable
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.state import Agent, Car, Outcome, World
+from highway_nav.sim.state import Agent, Car, Hazard, Outcome, World
 from highway_nav.sim.vehicles.dynamics import Controls
 
 HINTS = 64
@@ -21,6 +21,7 @@ class Batch(Bundle):
     cars = record_rows(Car)  # (W, N)
     order = array(np.int32, ndim=2)  # (W, N) each world's cars from left to right: the spatial index
     agents = record_rows(Agent)  # (W, A)
+    hazards = record_rows(Hazard)  # (W A, MOST_HAZARDS) by row
     outcomes = record_rows(Outcome)  # (W, A)
     ended = array(np.bool_, ndim=2)  # (W, A) its episode is over: `step` passes it by
     actions = array(np.float64, ndim=3)  # (W, A, 2)
@@ -42,3 +43,8 @@ def seat(batch: Batch, row: int) -> tuple[int, int]:
     """A row's world, and its agent's number there."""
     agents = batch.agents.shape[1]
     return (row, 0) if agents == 1 else (row // agents, row % agents)
+
+
+@inline
+def row_of(batch: Batch, index: int, number: int) -> int:
+    return index * batch.agents.shape[1] + number

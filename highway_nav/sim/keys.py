@@ -23,6 +23,7 @@ class Key(NamedTuple):
     default: Any
     check: Callable[[str, Any], Any]  # from the key's name and a user's value to the checked value
     whole: bool = False  # A drawn value is a whole number.
+    may_be_drawn: bool = True  # under `randomize`
 
 
 def _or_none(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
@@ -72,10 +73,14 @@ def interval(default: list[float]) -> Any:
     return Key(default, checks.interval)
 
 
-def span(default: list[float], low: float, high: float = math.inf, spread: float = 0.0) -> Any:
+def span(
+    default: Any, low: float, high: float = math.inf, spread: float = 0.0, optional: bool = False
+) -> Any:
     """A range to draw from. One number stands for itself, give or take the share `spread`."""
 
     def check(name: str, value: Any) -> tuple[float, float]:
+        if optional and value is None:
+            return math.nan, math.nan
         if not isinstance(value, list):
             value = checks.real(name, value, low, high)
             return value * (1 - spread), value * (1 + spread)

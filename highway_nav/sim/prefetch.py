@@ -150,9 +150,9 @@ def _fetch_traffic(batch: Batch, index: int, second_stage: bool) -> None:
     graph = scene.graph
     deciding = world.substeps > 1 or world.ticks % world.decide_every == 0
     if not second_stage:
-        for address in range(
-            item_address(cars, batch.cars.shape[1]), item_address(cars, 2 * batch.cars.shape[1]), CACHE_LINE
-        ):
+        row = batch.cars.shape[1]
+        count = batch.worlds[min(index + 1, len(batch.worlds) - 1)].count
+        for address in range(item_address(cars, row), item_address(cars, row + count), CACHE_LINE):
             fetch(address)
     for car in cars:
         if car.role != TRAFFIC:

@@ -7,15 +7,25 @@ import numpy as np
 from highway_nav.compiler.jit import inline
 from highway_nav.compiler.records import Float32, Int8, Int16, Int32, Record
 from highway_nav.geometry.boxes import Box
+from highway_nav.maps.scenario import KINDS
 from highway_nav.navigation.lookup import Progress
 from highway_nav.sim.keys import Flag, Parameters, Span, flag, integer, real, seconds, span
 
 # What moves a car.
-ABSENT, CONTROLLED, TRAFFIC, REPLAYED, EXTERNAL = range(5)
+ABSENT, CONTROLLED, TRAFFIC, REPLAYED, EXTERNAL, WALKING, PARKED = range(7)
+VEHICLE, PEDESTRIAN, CYCLIST = map(KINDS.index, ("vehicle", "pedestrian", "cyclist"))
+
+# A driver's habits.
+CUTS_IN, BRAKES_HARD, YIELDS_LATE, IGNORES_AGENTS, RUNS_RED = 1, 2, 4, 8, 16
+QUEUES = 32  # It moves with the episode's queue.
+KEEPS_LANE = 64  # It changes neither its lane nor its route.
+SCRIPTED = 128  # It plays a hazard, so it stays however far the agents are.
 
 CAR_LENGTH, CAR_WIDTH = 5.0, 2.0
 """[m]"""
 MAX_CARS = 100_000
+NO_SLOT = 1 << 30
+"""Past every slot."""
 USUAL_TRAFFIC = 20
 """Where no number of cars is given; fewer on a map that they would crowd."""
 STANDING = 0.3
@@ -71,8 +81,14 @@ class Driver(Record):
     until_recovery: Float32  # until it drives on after a crash [s]
     shift: Float32  # the offset at which it wants to drive, to pass something [m]
     slope: Float32  # how steeply it may get there: metres sideways per metre
+    wander: Float32  # how far it strays from the middle of its lane [m]
+    bias: Float32  # the offset at which it drives with nothing to pass [m]
+    top_speed: Float32  # [m/s]
+    halt_at: Float32  # the odometer's reading at which it stops, or inf
+    until_release: Float32  # for how long it brakes hard [s]
     borrowed: Int32  # a segment of the lane on which it passes a stalled car, or -1
     signal: Int8  # the side on which it asks for a gap: -1 left, 1 right, or 0
+    habits: Int16
     # On the roads of highway-env's own tasks:
     target_lane: Int16  # that it steers along, in `StockRoad.lanes`; or -1
     gains: Gains
@@ -103,6 +119,19 @@ class Claim(Record):
     presses_on: bool  # To end a gridlock, it drives as far as its way is free of bodies.
 
 
+# A walk's stages.
+STROLLING, LINGERING, WAITING, CROSSING = range(4)
+
+
+class Walk(Record):
+    """Where a pedestrian is going."""
+
+    x: Float32  # the point that it heads for
+    y: Float32
+    leg: Int32  # in `Streets.legs`, or -1 if it stops at that point
+    stage: Int8
+
+
 class Car(Body):
     """Any road user."""
 
@@ -112,15 +141,41 @@ class Car(Body):
     goal: Int32  # in `CompiledScene.goals`, or -1
     track: Int32  # in the log, or -1
     rank: Int32  # its place in `Batch.order`
+    walk: Walk
     place: LanePosition
     driver: Driver
     claim: Claim
+
+
+class Surroundings(Record):
+    """The circle round an agent in which nobody comes or goes, as it was when last kept up."""
+
+    x: float
+    y: float
+    radius: float  # 0 if it has yet to be filled
+    tick: int
+    goal: int  # the segment to which the agent's hazards were planned
+
+
+MOST_HAZARDS = 8
+"""On one trip."""
+
+
+class Hazard(Record):
+    site: Int32  # the segment of the agent's route at which it happens
+    start: Int32  # the segment on which its actor appears
+    way: Int32  # what else its kind needs: see `find_site`
+    actor: Int32  # a slot
+    actor_id: Int32
+    kind: Int8  # in `HAZARDS`
+    stage: Int8
 
 
 class Agent(Record):
     """The trip of a controlled car. Agent i of a world drives its car i."""
 
     progress: Progress
+    surroundings: Surroundings
     best: float  # the lowest cost-to-go that it has been rewarded for [m]
     initial: float  # its cost-to-go at the start [m]
     completion: float  # the largest share of that which it has covered
@@ -134,6 +189,7 @@ class Agent(Record):
     track: Int32  # in the log, whose car it took over in this episode; or -1
     target: Int32  # the segment that meta-actions steer along
     first_lane: Int32  # where it started
+    was_placed: bool  # by a user's `start`
     in_lane: bool
     in_fork: bool  # It has yet to be judged for entering its lane.
     has_acted: bool  # in this episode
@@ -150,6 +206,8 @@ class Outcome(Record):
     cost: float  # how many of `at_fault`, `off_road`, `red_light` and `stop_sign` are set
     hit_id: Int32  # of the road user that it touched, or -1
     hit_kind: Int8  # in `KINDS`, or -1
+    hazard: Int8  # in `HAZARDS`: one that was set off, or -1
+    hazards_ahead: Int8  # how many lie in wait on the route
     hit_replayed: bool  # That road user follows a log, so it could not react.
     at_fault: bool
     terminated: bool
@@ -170,8 +228,8 @@ class WorldConfig(Parameters):
     collision_terminal: Flag = flag(True)
     duration: float = seconds(180)
     goal_distance: Span = span([250, 500], 10, spread=0.1)
-    vehicle_length: float = real(CAR_LENGTH, 1, 18, optional=True)
-    vehicle_width: float = real(CAR_WIDTH, 0.5, 4, optional=True)
+    vehicle_length: Span = span(CAR_LENGTH, 1, 18, optional=True)
+    vehicle_width: Span = span(CAR_WIDTH, 0.5, 4, optional=True)
     vehicles_count: float = integer(USUAL_TRAFFIC, 0, MAX_CARS, optional=True)
     reactive: Flag = flag(False)
     traffic_length: Span = span([CAR_LENGTH, CAR_LENGTH], 2, 6)
@@ -180,6 +238,8 @@ class WorldConfig(Parameters):
     traffic_headway: Span = span([1.0, 1.7], 0.3, 10)
     traffic_acceleration: Span = span([1.4, 2.6], 0.3, 10)
     traffic_politeness: Span = span([0.0, 0.5], 0, 1)
+    traffic_wander: Span = span([0.0, 0.0], 0, 2)
+    traffic_imperfection: float = real(0.0, 0, 1)
 
 
 class Dice(Record):
@@ -194,6 +254,8 @@ class World(Record):
     dt: float  # of a physics step [s]
     clock: float  # what its signals' time was at the start [s]
     duration: float  # [s]
+    crowding: float  # this episode's factor on the density of moving road users
+    queue_speed: float  # the mean speed of this episode's queue, or inf [m/s]
     ticks: int  # physics steps so far
     scene: int  # its number in the source
     slot: Int32  # the scene's place in the pool, or -1 while Python loads it
@@ -201,7 +263,12 @@ class World(Record):
     decide_every: Int32  # physics steps per decision of the traffic
     agents: Int32  # its first so many cars are those of agents
     count: Int32  # cars in use, present or not
-    traffic: Int32  # how many of those are TRAFFIC
+    traffic: Int32  # how many of those are TRAFFIC, or local
+    # The slots for those who come and go around the agents: drivers, then pedestrians, then parked cars.
+    first_local: Int32
+    first_walker: Int32
+    first_parked: Int32
+    end_local: Int32
     next_id: Int32
     scene_chosen: bool  # The next episode is on `scene`, without a draw.
     out_of_time: bool

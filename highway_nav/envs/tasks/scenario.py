@@ -59,6 +59,8 @@ class ScenarioEnv(CompiledEnv):
     @classmethod
     def packed_simulation(cls, settings: Settings, rows: int) -> PackedSimulation:
         """For `controlled_vehicles="all"`."""
+        if settings.spec.is_furnished:
+            raise ValueError('controlled_vehicles="all" takes no density, hazards or route_time_factor')
         sizes = rows, 1, settings.max_map_bytes, settings.observer.memory
         return PackedSimulation(cls.task_class, settings.controls, settings.spec, *sizes)
 

@@ -8,7 +8,7 @@ from highway_nav.compiler.records import as_bytes, zeros
 from highway_nav.sim.batch import HINTS, Batch
 from highway_nav.sim.engine.task import Task, new_scratch
 from highway_nav.sim.scenes.pool import PoolTable
-from highway_nav.sim.state import FAR, Agent, Car, Outcome, World
+from highway_nav.sim.state import FAR, MOST_HAZARDS, Agent, Car, Hazard, Outcome, World
 from highway_nav.sim.vehicles.dynamics import Controls
 
 MAX_BATCH_CARS = 100_000_000
@@ -31,6 +31,7 @@ class State(NamedTuple):
     cars: np.ndarray
     order: np.ndarray
     agents: np.ndarray
+    hazards: np.ndarray
     outcomes: np.ndarray
     terms: np.ndarray
     ended: np.ndarray
@@ -65,7 +66,7 @@ class State(NamedTuple):
 
     def batch(self, controls: Controls, pool: PoolTable) -> Batch:
         return Batch(
-            **self._asdict(),
+            **self._asdict() | {"hazards": self.hazards.reshape(-1, MOST_HAZARDS)},
             controls=controls,
             pool=pool,
             world_numbers=as_bytes(self.worlds).view(np.float64),
@@ -90,6 +91,7 @@ def new_state(task: type[Task], worlds: int, agents: int, memory: int = 1) -> St
         cars=np.tile(_NO_CAR, (worlds, agents)),
         order=np.zeros((worlds, agents), np.int32),
         agents=zeros(Agent, worlds, agents),
+        hazards=zeros(Hazard, worlds, agents, MOST_HAZARDS),
         outcomes=zeros(Outcome, worlds, agents),
         terms=np.zeros((worlds, agents, len(task.terms_type.keys))),
         ended=np.ones((worlds, agents), np.bool_),

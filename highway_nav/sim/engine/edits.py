@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from highway_nav.compiler.jit import hot
 from highway_nav.sim.batch import Batch, scene_of
 from highway_nav.sim.engine.task import Task, report
-from highway_nav.sim.state import EXTERNAL, REPLAYED, TRAFFIC, drop_claim, give_id, remove
-from highway_nav.sim.traffic.spawning import vary_driver
+from highway_nav.sim.state import EXTERNAL, TRAFFIC, drop_claim, give_id, remove
+from highway_nav.sim.traffic.habits import vary_driver
 from highway_nav.sim.vehicles.collisions import sort_cars
 from highway_nav.sim.vehicles.placing import find_lane, new_car
 from highway_nav.sim.vehicles.routing import resume_route, start_route
@@ -23,7 +23,7 @@ def relocate(batch: Batch, index: int, number: int, jumped: bool) -> None:
     car.hx, car.hy = math.cos(car.heading), math.sin(car.heading)
     if jumped:
         car.last_x, car.last_y = car.x, car.y
-    if car.role == REPLAYED:
+    if car.role > TRAFFIC:
         car.role, car.track = EXTERNAL, -1
     find_lane(scene, car, math.nan if jumped else car.z)
     car.z = scene.graph.segments[car.place.segment].z

@@ -28,7 +28,7 @@ from highway_nav.sim.sensors.base import Rows, Sensor
 from highway_nav.sim.state import FAR
 
 _USUAL_DRIVERS = 12  # of a scene
-_BY_AGENT = ("agents", "outcomes", "terms", "ended", "actions", "memory")
+_BY_AGENT = ("agents", "hazards", "outcomes", "terms", "ended", "actions", "memory")
 _NO_SNAPSHOTS = 'with controlled_vehicles="all", rows move between worlds: copy the batch with copy.deepcopy'
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from highway_nav.compiler.jit import helper, hot, inline
 from highway_nav.compiler.records import RecordRows
 from highway_nav.sim.batch import Batch, scene_of
-from highway_nav.sim.chance import below, uniform
+from highway_nav.sim.chance import below, between, uniform
 from highway_nav.sim.engine.step import all_set
 from highway_nav.sim.engine.takeover import ANY_TRACK, NO_TRACK, choose_tracks, is_taken
 from highway_nav.sim.engine.task import Task, clear_outcome, report
@@ -18,9 +18,19 @@ from highway_nav.sim.scenes.places import Start
 from highway_nav.sim.scenes.pool import NOT_LOADED
 from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.scenes.specs import CONTINUED, WHOLE
-from highway_nav.sim.state import CONTROLLED, TRAFFIC, Car, World, WorldConfig, give_id, remove, set_role
+from highway_nav.sim.state import (
+    CONTROLLED,
+    NO_SLOT,
+    TRAFFIC,
+    Car,
+    World,
+    WorldConfig,
+    give_id,
+    remove,
+    set_role,
+)
 from highway_nav.sim.vehicles.collisions import sort_cars
-from highway_nav.sim.vehicles.controls import speed_index
+from highway_nav.sim.vehicles.controls import keep_speed
 from highway_nav.sim.vehicles.placing import new_car
 from highway_nav.sim.vehicles.routing import start_route
 
@@ -69,6 +79,18 @@ def restart(task: Task, renewing: NDArray[np.bool_], starts: RecordRows[Start], 
             task.add_road_users(index)
             index_cars(batch, index)
     return waiting
+
+
+@hot
+def surround(task: Task, first: int, end: int) -> None:
+    """After `restart`, once the new trips have their goals. Only furnished scenes need it."""
+    for index in range(first, end):
+        world = task.batch.worlds[index]
+        if not world.scene_chosen:
+            for agent in task.batch.agents[index, : world.agents]:
+                if agent.surroundings.radius == 0.0:
+                    task.surround(index)
+                    break
 
 
 @hot
@@ -160,6 +182,7 @@ def clear_road(batch: Batch, index: int, first_step: int, may_react: bool) -> No
     for car in cars[: world.count]:
         remove(car)
     world.count, world.traffic, world.scene_chosen = world.agents, 0, False
+    world.first_local = world.first_walker = world.first_parked = world.end_local = NO_SLOT
     for track in range(len(log.tracks)):
         if log.tracks[track].goal < 0 or not is_taken(batch.agents[index, : world.agents], track):
             car = cars[world.count]
@@ -188,17 +211,18 @@ def start_agent(task: Task, index: int, number: int, is_placed: bool) -> None:
         remove(car)
     task.start(index, number, is_placed)
     set_role(car, CONTROLLED)
-    if not math.isnan(world.config.vehicle_length):
-        car.length = world.config.vehicle_length
-    if not math.isnan(world.config.vehicle_width):
-        car.width = world.config.vehicle_width
+    length, width = world.config.vehicle_length, world.config.vehicle_width
+    if not math.isnan(length.low):
+        car.length = between(world.dice, length.low, length.high)
+    if not math.isnan(width.low):
+        car.width = between(world.dice, width.low, width.high)
     start_route(scene, car, agent)
     car.place.previous_lane, agent.last_halt, agent.time_at_sign = -1, -math.inf, 0.0
-    agent.target, agent.target_speed = agent.progress.segment, car.speed
+    agent.target, agent.was_placed = agent.progress.segment, is_placed
     agent.first_lane, agent.has_acted, agent.in_fork = car.place.lane, False, False
-    if len(controls.target_speeds) > 0:
-        agent.target_speed = controls.target_speeds[speed_index(controls, car.speed)]
-    agent.touched_at, batch.ended[index, number] = _NEVER, False
+    keep_speed(controls, car, agent)
+    agent.touched_at, agent.surroundings.radius, batch.ended[index, number] = _NEVER, 0.0, False
+    batch.outcomes[index, number].hazards_ahead = 0
     clear_outcome(batch, index, number)
     report(batch, index, number)
 

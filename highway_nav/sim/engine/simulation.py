@@ -15,7 +15,7 @@ from highway_nav.sim.engine.edits import (
     take_off_road,
     vary_drivers,
 )
-from highway_nav.sim.engine.restart import choose_scenes, restart
+from highway_nav.sim.engine.restart import choose_scenes, restart, surround
 from highway_nav.sim.engine.step import ALL_TICKS, reference_actions, step
 from highway_nav.sim.engine.store import Seat, WorldStore
 from highway_nav.sim.engine.workers import Workers
@@ -82,9 +82,15 @@ class Simulation(WorldStore):
         renewing[state.worlds["out_of_time"] & renewing.any(axis=1)] = True
         return renewing
 
-    def _restart(self, renewing: NDArray[np.bool_], starts: Any = _NO_STARTS) -> None:
+    def _restart(
+        self, renewing: NDArray[np.bool_], starts: Any = _NO_STARTS, goals: Mapping[Seat, Any] = {}
+    ) -> None:
         while restart(self._task(), renewing, starts, 0, self.worlds):
             self._load_drawn()
+        if goals:
+            self._send(self._routes_to((seat, position, None) for seat, position in goals.items()))
+        if self.pool.is_furnished:
+            surround(self._task(), 0, self.worlds)
 
     def _load_drawn(self) -> None:
         """For the worlds that wait for the scene which they drew."""
@@ -119,8 +125,7 @@ class Simulation(WorldStore):
                     raise ValueError(f"the {name} option needs every row of world {world} to be reset")
         self._load(trips.maps, may_skip=False)
         is_asked = trips.starts or trips.tracks or trips.goals
-        self._restart(renewing, self._starts(renewing, trips) if is_asked else _NO_STARTS)
-        self._send(self._routes_to((seat, position, None) for seat, position in trips.goals.items()))
+        self._restart(renewing, self._starts(renewing, trips) if is_asked else _NO_STARTS, trips.goals)
         for seat, (x, y, _) in trips.starts.items():
             if np.isinf(self.state.outcomes["distance_to_goal"][seat]):
                 raise ValueError(
@@ -212,6 +217,8 @@ class Simulation(WorldStore):
                 chunk = rows[first * self.agents : end * self.agents]
                 if restart(tasks[thread], renewing, _NO_STARTS, first, end):
                     chunk, waiting = chunk[~renewing[first:end].ravel()], 1
+                if self.pool.is_furnished:
+                    surround(tasks[thread], first, end)
                 sensor.read(batch, chunk, chunk, out)
             return waiting
 

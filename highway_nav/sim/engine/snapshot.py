@@ -10,6 +10,7 @@ from highway_nav.sim.engine.arrays import State, new_state
 from highway_nav.sim.engine.task import Task
 from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.scenes.specs import EpisodeSpec
+from highway_nav.sim.state import WALKING
 from highway_nav.sim.vehicles.dynamics import Controls
 
 
@@ -65,6 +66,11 @@ def _unpickled(*fields: Any) -> Snapshot:
 def _fits(state: State, world: int, scene: CompiledScene) -> bool:
     count, agents = state.worlds["count"][world], state.agents[world]
     cars, segments, lanes = state.cars[world, :count], len(scene.graph.segments), len(scene.lanes)
+    hazards = (
+        state.hazards[world][state.hazards["stage"][world] > 0]
+        if scene.streets.is_furnished
+        else state.hazards[0, 0, :0]
+    )
     limits = [
         (cars["goal"], len(scene.goals)),
         (cars["track"], len(scene.log.tracks)),
@@ -76,6 +82,9 @@ def _fits(state: State, world: int, scene: CompiledScene) -> bool:
         (agents["target"], segments),
         (agents["track"], len(scene.log.tracks)),
         (agents["first_lane"], lanes),
+        (cars["walk"]["leg"][cars["role"] == WALKING], len(scene.streets.legs)),
+        *((hazards[name], segments) for name in ("site", "start")),
+        (hazards["actor"], count),
     ]
     in_range = all(((values >= -1) & (values < limit)).all() for values, limit in limits)
     return in_range and np.array_equal(state.order[world, :count].argsort(), cars["rank"])

@@ -17,6 +17,7 @@ from highway_nav.sim.chance import state_for
 from highway_nav.sim.engine.arrays import ROAD_USER, State, new_state
 from highway_nav.sim.engine.snapshot import Snapshot
 from highway_nav.sim.engine.task import Task
+from highway_nav.sim.keys import Span
 from highway_nav.sim.scenes.pool import Pool, PoolTable
 from highway_nav.sim.scenes.scene import CompiledScene, PreparedMap
 from highway_nav.sim.scenes.specs import EpisodeSpec
@@ -74,7 +75,7 @@ class WorldStore:
         """Run on this pool, less what it must drop, with room for this many cars in a world."""
         self._extras_counted = PreparedMap.extras_built
         pool.trim(set(self.state.worlds["slot"].tolist()))
-        state = self.state.with_room(max(cars, self.agents + pool.road_users))
+        state = self.state.with_room(max(cars, self.agents * (1 + pool.local_slots) + pool.road_users))
         if not hasattr(self, "_batch") or state.cars is not self._batch.cars:
             self._bind(state, pool, pool.table())
             return
@@ -137,10 +138,16 @@ class WorldStore:
         worlds = self.state.worlds.copy()
         parameters = self.state.parameters.copy().view(self.task.parameters_type.dtype)[:, 0]
         drawn = {"map": worlds["scene"]}
-        for values in (worlds["config"], parameters["weights"], parameters):
+        records = [worlds["config"], parameters]
+        for values in records:
             for name in values.dtype.names or ():
                 column = values[name]
-                drawn[name] = structured_to_unstructured(column) if column.dtype.names else column
+                if column.dtype == Span.dtype:
+                    drawn[name] = structured_to_unstructured(column)
+                elif column.dtype.names:
+                    records.append(column)
+                elif name != "hazards":
+                    drawn[name] = column
         return drawn
 
     def scene(self, world: int = 0) -> CompiledScene:

@@ -57,6 +57,10 @@ class Task(Bundle):
         """Once all the agents of a new episode have their starts. By default there are none."""
 
     @inline
+    def surround(self, index: int) -> None:
+        """On a furnished scene, after agents have started. Theirs are the `surroundings` with no radius."""
+
+    @inline
     def obey(self, index: int, number: int, first: float, second: float) -> None:
         """Apply the agent's entry of `Batch.actions`."""
         batch = self.batch
@@ -98,6 +102,7 @@ def clear_outcome(batch: Batch, index: int, number: int) -> None:
     outcome.terminated = outcome.truncated = outcome.is_success = False
     outcome.off_road = outcome.navigation_failure = outcome.red_light = outcome.stop_sign = False
     outcome.hit_id, outcome.hit_kind, outcome.hit_replayed, outcome.at_fault = -1, -1, False, False
+    outcome.hazard = -1
     clear_terms(batch, index, number)
 
 

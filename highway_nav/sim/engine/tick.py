@@ -8,8 +8,8 @@ from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.scenes.signals import signal_time
 from highway_nav.sim.state import ABSENT, REPLAYED, STANDING, TRAFFIC, Car, World
 from highway_nav.sim.traffic.drivers import drive_traffic, settle_claims
+from highway_nav.sim.traffic.habits import vary_driver
 from highway_nav.sim.traffic.occupancy import Occupancy
-from highway_nav.sim.traffic.spawning import vary_driver
 from highway_nav.sim.vehicles.collisions import collide_cars, stopped_by_curb
 from highway_nav.sim.vehicles.controls import META, follow_target
 from highway_nav.sim.vehicles.dynamics import move_bicycle

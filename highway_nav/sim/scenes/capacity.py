@@ -1,18 +1,38 @@
 """How many cars a scene can start without overlaps."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.state import USUAL_TRAFFIC
+from highway_nav.sim.state import MOST_HAZARDS, USUAL_TRAFFIC
+
+# For each agent at a density of 1: the most that its busiest episodes have around it.
+DRIVER_SLOTS, WALKER_SLOTS, PARKED_SLOTS = 56, 44, 48
+DRAWN_HAZARDS = 4
+"""At most, on one trip."""
 
 _TAKEN = 6.0  # [m] from a logged car, a spawn segment is not free
 
 
 class NoRoomError(ValueError):
     """The scene is sound, but too small for these settings."""
+
+
+def local_slots(highest: Mapping[str, Any]) -> int:
+    """For those who come and go around one agent, from the highest value that each key may have."""
+    densities = (
+        DRIVER_SLOTS * max(highest["traffic_density"], highest["cyclist_density"]),
+        WALKER_SLOTS * highest["pedestrian_density"],
+        PARKED_SLOTS * highest["parked_density"],
+    )
+    actors = MOST_HAZARDS * (highest["hazards"] > 0) + DRAWN_HAZARDS * (
+        highest["hazard_rate"] * highest["density"] > 0
+    )
+    return sum(math.ceil(highest["density"] * each * (1 + 1e-9)) for each in densities) + 2 * int(actors)
 
 
 def usual_road_users(traffic: float) -> int:

@@ -46,7 +46,10 @@ class Pool:
         self.agents, self.max_bytes = agents, max_bytes
         self.specs, self.spec_of_world = [spec], np.zeros(worlds, np.int32)
         self.scenes: list[Any] = []  # by slot; None where it is free
-        self.road_users = usual_road_users(spec.most_traffic)  # the most in any episode, besides its agents
+        self.road_users = usual_road_users(
+            spec.most_traffic
+        )  # the most in any episode, but for those that follow
+        self.local_slots, self.is_furnished = spec.local_slots, spec.is_furnished  # of any spec so far
         self._slots: dict[CompiledScene, int] = {}  # the oldest first
         self._listings = [_new_listing(spec)]  # by spec: `Draws.slots`, shared where the scenes are the same
         self._listed: dict[int, tuple[int, ...]] = {}  # by slot: the numbers under which it may be listed
@@ -87,6 +90,8 @@ class Pool:
                 twin = next((number for other, number in numbers.items() if spec.has_scenes_of(other)), None)
                 numbers[spec] = len(self.specs)
                 self.specs.append(spec)
+                self.local_slots = max(self.local_slots, spec.local_slots)
+                self.is_furnished |= spec.is_furnished
                 self._listings.append(_new_listing(spec) if twin is None else self._listings[twin])
         self.spec_of_world[worlds] = [numbers[spec] for spec in specs]
         used, renumbered = np.unique(self.spec_of_world, return_inverse=True)
@@ -135,7 +140,7 @@ class Pool:
         if may_skip and slot == _SKIPPED and _may_have_good_scene(spec, listing, None):
             return NOT_LOADED
         try:
-            scene = spec.source.prepared(number).scene(spec.goal_distance)
+            scene = spec.source.prepared(number).scene(spec.goal_distance, spec.is_furnished)
             self.check_scene(scene, spec)
         except (ValueError, OSError) as error:
             if not may_skip or len(listing) == 0:

@@ -27,6 +27,8 @@ from highway_nav.sim.scenes.starts import (
     starting_room,
 )
 from highway_nav.sim.scenes.stock_road import Original, StockRoad, stock_road
+from highway_nav.sim.scenes.streets.furnishing import furnish
+from highway_nav.sim.scenes.streets.records import BARE_STREETS, Streets
 from highway_nav.sim.scenes.sweeps import CAR_SIZE
 from highway_nav.sim.state import Car
 
@@ -41,7 +43,7 @@ class CompiledScene(Bundle):
     curbs = nested(Grid)
     far_curbs = nested(Grid)  # the same in larger cells, for lidar
     goals = bundles(Table)  # those for anyone, then those of the log's cars, then any that users gave
-    detours = bundles(Table)  # ways on that lead to no goal
+    detours = bundles(Table)  # ways on that lead to no goal: random ones, then any fixed routes
     speeds = array(np.float32)  # (N,) the speed at which a driver enters each segment [m/s]
     lanes = records(LaneRules)
     zones = records(Zone)
@@ -52,6 +54,7 @@ class CompiledScene(Bundle):
     first_phase = array(np.int32)  # by signal
     log = nested(Log)
     stock = nested(StockRoad)
+    streets = nested(Streets)
     points = array(np.float64, ndim=2)  # as in `RoadMap`
     lane_starts = array(np.int64)
     spawns = array(np.int32)  # segments on which traffic may start, all at once
@@ -78,7 +81,12 @@ class CompiledScene(Bundle):
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = [table.goal for table in self.own_goals]
-        return _rebuilt_scene, (self.prepared, (self.shortest_trip, self.longest_trip), own)
+        return _rebuilt_scene, (
+            self.prepared,
+            (self.shortest_trip, self.longest_trip),
+            self.streets.is_furnished,
+            own,
+        )
 
 
 @inline
@@ -148,6 +156,7 @@ class PreparedMap:
             "first_phase": np.searchsorted(signals, np.arange(signals.max(initial=-1) + 2)),
             "log": log,
             "stock": stock_road(original),
+            "streets": BARE_STREETS,
             "points": road_map.points,
             "lane_starts": road_map.lane_starts,
             "spawns": spawn_segments(graph, room),
@@ -167,7 +176,7 @@ class PreparedMap:
         self._fields, self.room, self.open_goals, self.nbytes = fields, room, open_goals, nbytes
         self.goals: list[Table] = fields["goals"]
         self._listed_trips: dict[tuple[float, float], TripLists] = {}  # those that a file has
-        self._scenes: WeakValueDictionary[tuple[float, float], CompiledScene] = WeakValueDictionary()
+        self._scenes: WeakValueDictionary[tuple[float, float, bool], CompiledScene] = WeakValueDictionary()
         self._extras: dict[str, Any] = {}
 
     def _limit_routes(self, navigator: Navigator) -> None:
@@ -179,11 +188,16 @@ class PreparedMap:
         goals, starts = list_trips(self._fields["graph"], self.room, self.open_goals, goal_distance)
         return TripLists(goals, np.concatenate(starts), np.cumsum([0, *map(len, starts)]))
 
-    def scene(self, goal_distance: tuple[float, float]) -> CompiledScene:
-        scene = self._scenes.get(goal_distance)
+    def scene(self, goal_distance: tuple[float, float], is_furnished: bool = False) -> CompiledScene:
+        scene = self._scenes.get((*goal_distance, is_furnished))
         if scene is None:
-            scene = self._scenes[goal_distance] = CompiledScene(
-                **self._fields,
+            fields = self._fields
+            if is_furnished:
+                fields = fields | self.extra(
+                    "streets", lambda: furnish(self.navigator.road_map, self._fields, self.room)
+                )
+            scene = self._scenes[(*goal_distance, is_furnished)] = CompiledScene(
+                **fields,
                 **self._trips(goal_distance)._asdict(),
                 shortest_trip=goal_distance[0],
                 longest_trip=goal_distance[1],
@@ -224,7 +238,7 @@ def _rebuilt_map(arguments: tuple[Any, ...], goals: list[int]) -> PreparedMap:
 
 
 def _rebuilt_scene(
-    prepared: PreparedMap, goal_distance: tuple[float, float], own: list[int]
+    prepared: PreparedMap, goal_distance: tuple[float, float], is_furnished: bool, own: list[int]
 ) -> CompiledScene:
-    scene, route_to = prepared.scene(goal_distance), prepared.navigator.route_to_segment
+    scene, route_to = prepared.scene(goal_distance, is_furnished), prepared.navigator.route_to_segment
     return scene.with_own_goals([route_to(goal).table for goal in own]) if own else scene

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from highway_nav.sim.keys import Key
+from highway_nav.sim.scenes.capacity import local_slots
 from highway_nav.sim.scenes.sources import Source
 from highway_nav.sim.scenes.sweeps import CAR_SIZE
 
@@ -26,6 +27,8 @@ class EpisodeSpec:
     maps: NDArray[np.int64]  # the numbers to draw from; empty for all of the source
     goal_distance: tuple[float, float]  # covers that of any episode
     most_traffic: float  # NaN for as many cars as suit the map
+    local_slots: int  # for each agent
+    is_furnished: bool  # Its scenes need their `Streets`.
     # The numbers of `WorldConfig`, then those of the task's parameters. Each is drawn between its two ends.
     ends: NDArray[np.float64]  # (2, n)
     kinds: NDArray[np.int8]  # (n,)
@@ -61,7 +64,8 @@ class EpisodeSpec:
     def has_scenes_of(self, other: "EpisodeSpec") -> bool:
         """Is each number the same scene for both, and too small for both or for neither?"""
         same_traffic = np.array_equal(self.most_traffic, other.most_traffic, equal_nan=True)
-        return same_traffic and self.goal_distance == other.goal_distance and self.source == other.source
+        same_scenes = (self.goal_distance, self.is_furnished) == (other.goal_distance, other.is_furnished)
+        return same_traffic and same_scenes and self.source == other.source
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "EpisodeSpec":
         return self
@@ -81,7 +85,11 @@ def episode_spec(
         for name, key in keys.items()
     ]
     length, width = columns["traffic_length"], columns["traffic_width"]
+    highest = {name: column.max() for name, column in columns.items()}
+    slots = local_slots(highest) if "density" in keys else 0
     return EpisodeSpec(
+        local_slots=slots,
+        is_furnished=bool(slots or highest.get("route_time_factor", 0.0) > 0),
         source=source.for_cars((float(max(length.max(), CAR_SIZE[0])), float(max(width.max(), CAR_SIZE[1])))),
         maps=np.array(maps, np.int64),
         goal_distance=(float(columns["goal_distance"].min()), float(columns["goal_distance"].max())),

@@ -12,8 +12,9 @@ from highway_nav.sim.scenes.links import lane_links
 
 LEAST_TIME = 2.0
 """[s] No agent starts in a lane that it must leave sooner."""
+DETOURS = 3
 
-_GOALS, _DETOURS = 32, 3
+_GOALS = 32
 _GOAL_BYTES = 64 << 20
 _SPAWN_STRETCH, _SPAWN_SPACING = 14.0, 9.0  # [m]
 _RUN_UP = 12.0  # [m] No car starts closer than this to a stop line or a lane's end.
@@ -111,7 +112,7 @@ def draw_detours(graph: Graph, goals: list[Table]) -> list[Table]:
     )
     lanes, first, count = np.unique(before[ways], return_index=True, return_counts=True)
     turn, detours = np.random.default_rng(0).integers(1 << 16, size=len(lanes)), []
-    for number in range(_DETOURS):
+    for number in range(DETOURS):
         entries = np.zeros(len(graph.segments), ENTRY)
         entries["cost"], entries["time"] = 1e6, graph.horizon
         entries["ahead"] = goals[number % len(goals)].entries["ahead"]

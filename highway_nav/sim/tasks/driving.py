@@ -1,16 +1,32 @@
 """The driving task: reach a goal along the lanes, and by the rules."""
 
 import math
+from typing import Any
 
-from highway_nav.compiler.bundle import record_rows, records
+from highway_nav.compiler.bundle import nested, record_rows, records
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import RecordRows, Records
+from highway_nav.geometry.boxes import in_frame
 from highway_nav.geometry.segments import clamp
 from highway_nav.navigation.graph import Graph
+from highway_nav.navigation.matching import local
 from highway_nav.navigation.segments import as_int
 from highway_nav.sim.batch import scene_of
-from highway_nav.sim.chance import below
-from highway_nav.sim.engine.task import BLAME, Task, same_names
+from highway_nav.sim.chance import below, between, uniform
+from highway_nav.sim.city.config import CityConfig
+from highway_nav.sim.city.local_traffic import settle_speeds
+from highway_nav.sim.city.pedestrians import move_pedestrians
+from highway_nav.sim.city.upkeep import (
+    CityScratch,
+    fill_circle,
+    keep_up,
+    new_city_scratch,
+    open_streets,
+    plan_trip,
+)
+from highway_nav.sim.engine.restart import start_agent
+from highway_nav.sim.engine.task import BLAME, Task, report, same_names
+from highway_nav.sim.engine.tick import move_everyone
 from highway_nav.sim.keys import Flag, Parameters, Span, flag, interval, real, weight
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.logs import start_track, touches_another
@@ -18,13 +34,26 @@ from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.signals import RED, STOP_SIGN, YELLOW, next_light, signal_time
 from highway_nav.sim.scenes.starts import LEAST_TIME
 from highway_nav.sim.sensors.road_rules import is_at_line, next_sign
-from highway_nav.sim.state import CONTROLLED, STANDING, USUAL_TRAFFIC, Agent, Car, Outcome, World, remove
+from highway_nav.sim.state import (
+    CONTROLLED,
+    NO_SLOT,
+    STANDING,
+    USUAL_TRAFFIC,
+    Agent,
+    Car,
+    Outcome,
+    World,
+    remove,
+)
 from highway_nav.sim.tasks.driving_expert import driving_action
 from highway_nav.sim.tasks.infractions import judge_entries
-from highway_nav.sim.traffic.spawning import add_traffic
+from highway_nav.sim.traffic.announcing import fill_occupancy
+from highway_nav.sim.traffic.spawning import add_traffic, entry_speed
 from highway_nav.sim.traffic.stop_lines import free_run
+from highway_nav.sim.vehicles.collisions import sort_cars
+from highway_nav.sim.vehicles.controls import keep_speed
 from highway_nav.sim.vehicles.goals import draw_agent_goal, draw_trip
-from highway_nav.sim.vehicles.placing import START_CLEARANCE, is_free, leave_log, new_car, stand_on
+from highway_nav.sim.vehicles.placing import START_CLEARANCE, is_free, leave_log, new_car, shift_car, stand_on
 from highway_nav.sim.vehicles.routing import start_route, track, update_completion
 
 WALKING_SPEED = 2.0
@@ -35,7 +64,11 @@ _FAR_OFF = 10.0  # [m] from any lane's edge is off the road, on a map whose curb
 _QUEUE_LENGTH = 40.0  # [m] before a light, in which a car may wait for it
 _TIME_TO_HALT = 5.0  # [s] that a car may take at a stop sign's line, to stop and pull away
 _SHORTEST_TRIP = 20.0  # [m]
-_TRIES, _CHOOSY_TRIES = 200, 20
+_SHORT_TRIP = 0.2  # of the range of `goal_distance`
+_WIDE_CAR = 2.6  # [m] with room on both sides
+_ASKEW = 0.06  # [rad] for each metre of `start_offset`
+_LAST_CHANGE = 12.0  # [m] that a change of lanes takes at least
+_TRIES, _CHOOSY_TRIES, _HAZARD_TRIES = 200, 20, 100
 
 
 class DrivingTerms(Parameters):
@@ -66,6 +99,10 @@ class DrivingParameters(Parameters):
     stop_sign_terminal: Flag = flag(False)
     reward_speed_range: Span = interval([0, 14])
     initial_speed: float = real(_START_SPEED, 0, 100, optional=True)
+    rolling_start: Flag = flag(False)
+    start_offset: float = real(0.0, 0, 2)
+    short_trip_chance: float = real(0.0, 0, 1)
+    city: CityConfig
 
 
 class DrivingTask(Task):
@@ -74,13 +111,19 @@ class DrivingTask(Task):
     terms: RecordRows[DrivingTerms] = record_rows(DrivingTerms)
     infos = BLAME | same_names(
         "speed distance_to_goal route_completion crashed off_road navigation_failure "
-        "red_light stop_sign is_success"
+        "red_light stop_sign is_success hazard hazards_ahead"
     )
+    city = nested(CityScratch)
+
+    @classmethod
+    def own_scratch(cls, cars: int) -> dict[str, Any]:
+        return {"city": new_city_scratch(cars)}
 
     @helper
     def start(self, index: int, number: int, is_placed: bool) -> None:
         """An agent starts as its track does. With none, or with that place taken, it draws a start."""
-        world, speed = self.batch.worlds[index], self.parameters[index].initial_speed
+        world, parameters = self.batch.worlds[index], self.parameters[index]
+        speed = parameters.initial_speed
         scene, cars = scene_of(self.batch, world), self.batch.cars[index, : world.count]
         car, least = cars[number], 0.0
         if is_placed:
@@ -89,9 +132,12 @@ class DrivingTask(Task):
             car.speed = car.speed if math.isnan(speed) else min(speed, scene.speeds[car.place.segment])
             return
         else:
-            start, least = _free_start(scene, world, cars, car)
+            start, least = _free_start(scene, world, cars, car, parameters.short_trip_chance)
             stand_on(scene, car, start)
-        speed = max(_START_SPEED if math.isnan(speed) else speed, least)
+            _jitter(scene, world, car, parameters.start_offset)
+        if math.isnan(speed):
+            speed = _rolling_speed(scene, cars, number) if parameters.rolling_start else _START_SPEED
+        speed = max(speed, least)
         car.speed = min(speed, scene.speeds[car.place.segment])
 
     @helper
@@ -101,6 +147,53 @@ class DrivingTask(Task):
         if len(scene.log.tracks) == 0 or count > 0:
             wanted = min(USUAL_TRAFFIC, len(scene.spawns) // 5) if math.isnan(count) else int(count)
             add_traffic(scene, world, self.batch.cars[index], wanted)
+
+    @helper
+    def surround(self, index: int) -> None:
+        batch, world, parameters = self.batch, self.batch.worlds[index], self.parameters[index]
+        scene, config, first_id = scene_of(batch, world), parameters.city, world.next_id
+        if not scene.streets.is_furnished:
+            return
+        if world.first_local == NO_SLOT:
+            open_streets(batch, config, index)
+        cars, agents = batch.cars[index, : world.count], batch.agents[index, : world.agents]
+        rolls = parameters.rolling_start and math.isnan(parameters.initial_speed)
+        for number in range(len(agents)):
+            car, agent, spacing = cars[number], agents[number], self.city.spacings[number]
+            spacing.wanted = 0.0
+            if agent.surroundings.radius == 0.0:
+                is_drawn = not (agent.was_placed or car.keeps_goal) and math.isnan(agent.log_delay)
+                # The user's hazards need a route that has a place for each.
+                for attempt in range(_HAZARD_TRIES, -1, -1):
+                    if plan_trip(batch, config, index, number, parameters.chain_goals) or not (
+                        is_drawn and attempt
+                    ):
+                        break
+                    start_agent(self, index, number, False)
+                if rolls and math.isnan(
+                    agent.log_delay
+                ):  # It stands while others are placed, so that they may be near.
+                    spacing.wanted, car.speed = min(car.speed, world.queue_speed), 0.0
+        fill_occupancy(scene, self.scratch.occupancy, cars, agents, True)
+        for number in range(len(agents)):
+            if agents[number].surroundings.radius == 0.0:
+                fill_circle(batch, self.scratch.occupancy, self.city, config, index, number)
+        settle_speeds(scene, self.scratch.occupancy, cars, self.city.spacings, first_id)
+        sort_cars(cars, batch.order[index], max(len(cars) // 3, 1))
+        for number in range(len(agents)):
+            if cars[number].controlled and not agents[number].has_acted:
+                keep_speed(batch.controls, cars[number], agents[number])
+                report(batch, index, number)
+
+    @inline
+    def tick(self, index: int) -> None:
+        batch, world, parameters = self.batch, self.batch.worlds[index], self.parameters[index]
+        is_city, decides = world.first_local != NO_SLOT, world.ticks % world.decide_every == 0
+        if is_city:
+            move_pedestrians(world, batch.cars[index])
+        move_everyone(batch, self.scratch.occupancy, index)
+        if is_city and decides:
+            keep_up(batch, self.scratch.occupancy, self.city, parameters.city, index, parameters.chain_goals)
 
     @inline
     def after_tick(self, index: int, number: int) -> None:
@@ -183,11 +276,41 @@ def _takes_over(scene: CompiledScene, world: World, cars: Records[Car], number: 
 
 
 @inline
-def _free_start(scene: CompiledScene, world: World, cars: Records[Car], car: Car) -> tuple[int, float]:
+def _jitter(scene: CompiledScene, world: World, car: Car, most: float) -> None:
+    """Off the middle of its lane and a little askew, but within the lane."""
+    if most > 0.0:
+        most = clamp(scene.graph.segments[car.place.segment].half_width - _WIDE_CAR / 2, 0.0, most)
+        shift_car(car, 0.0, between(world.dice, -most, most))
+        car.heading += between(world.dice, -most, most) * _ASKEW
+        car.hx, car.hy = math.cos(car.heading), math.sin(car.heading)
+
+
+@inline
+def _rolling_speed(scene: CompiledScene, cars: Records[Car], number: int) -> float:
+    """The road's, if the car can then stop for the next line, and before it must have changed lanes."""
+    car = cars[number]
+    segment, entry = scene.graph.segments[car.place.segment], table_of(scene, car).entries[car.place.segment]
+    car.place.lane, car.place.along = segment.lane, local(segment, car.x, car.y)[0]
+    speed, left = entry_speed(scene, car), entry.time * segment.speed_limit - _LAST_CHANGE
+    if entry.time < scene.graph.horizon:
+        speed = min(speed, math.sqrt(2 * BRAKING * max(left, 0.0)))
+    for other in cars:
+        ahead, right = in_frame(car, other.x - car.x, other.y - car.y)
+        if other.present and ahead > 0.0 and abs(right) < _WIDE_CAR:
+            speed = min(speed, math.sqrt(2 * BRAKING * max(ahead - START_CLEARANCE, 0.0)))
+    return speed
+
+
+@inline
+def _free_start(
+    scene: CompiledScene, world: World, cars: Records[Car], car: Car, short_chance: float
+) -> tuple[int, float]:
     """The segment, and the least speed to start at. A car that rejoins looks for a wide gap first."""
-    start = 0
+    start, (nearest, furthest) = 0, (world.config.goal_distance.low, world.config.goal_distance.high)
+    if short_chance > 0.0 and uniform(world.dice) < short_chance:
+        furthest = nearest + _SHORT_TRIP * (furthest - nearest)
     for attempt in range(_TRIES):
-        start = draw_trip(scene, world, car)
+        start = draw_trip(scene, world, car, nearest, furthest)
         choosy = world.ticks > 0 and attempt < _CHOOSY_TRIES
         if is_free(scene, cars, start, 3 * START_CLEARANCE if choosy else START_CLEARANCE, 0.0):
             return start, 0.0

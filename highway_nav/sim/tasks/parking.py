@@ -117,7 +117,7 @@ def _free_spot(scene: CompiledScene, world: World, cars: Records[Car], car: Car)
     """Draw a trip from a spot that is free. While there are enough goals, the car gets one of its own."""
     start = 0
     for attempt in range(_TRIES):
-        start = draw_trip(scene, world, car)
+        start = draw_trip(scene, world, car, world.config.goal_distance.low, world.config.goal_distance.high)
         goal_x, goal_y = goal_pose(scene, car)[:2]
         taken = False
         for other in cars:

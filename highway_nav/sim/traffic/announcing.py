@@ -8,17 +8,34 @@ from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
 from highway_nav.geometry.boxes import extent
 from highway_nav.geometry.grid import LEVEL_GAP, cells_near, row_span
+from highway_nav.geometry.segments import norm
 from highway_nav.navigation.graph import Graph
 from highway_nav.navigation.matching import WIDEST_SWING, local
 from highway_nav.navigation.segments import as_int
 from highway_nav.navigation.tables import lane_after
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
-from highway_nav.sim.state import CONTROLLED, NO_ROOM, REPLAYED, STANDING, TRAFFIC, Agent, Car
+from highway_nav.sim.state import (
+    CONTROLLED,
+    CROSSING,
+    CYCLIST,
+    NO_ROOM,
+    PARKED,
+    REPLAYED,
+    STANDING,
+    TRAFFIC,
+    WAITING,
+    WALKING,
+    Agent,
+    Car,
+    set_role,
+)
 from highway_nav.sim.traffic.occupancy import (
+    AT_CURB,
     AWAITS_ROOM,
     BODY,
     CROWDED,
+    CYCLING,
     OBSTACLE,
     ON_ROUTE,
     QUEUEING,
@@ -30,6 +47,7 @@ from highway_nav.sim.traffic.occupancy import (
     clear_occupancy,
     first_occupant,
 )
+from highway_nav.sim.traffic.stop_lines import free_run
 from highway_nav.sim.vehicles.braking import MAX_LANES_AHEAD
 
 STALL_TIME = 3.0
@@ -45,6 +63,9 @@ _SLOW = 2.0  # [m/s] of an obstacle
 _PARKED = 8.0  # [s] after which a logged car that has stopped is taken to stay
 _FORESIGHT = 0.8  # [s] How far ahead of a car that follows no lane the others keep clear.
 _UNGUIDED_CLAIM = 2.5  # [s] of the way ahead that a car which cannot be asked is taken to hold
+_WALKERS_ROOM = 1.6  # [m] that others leave a pedestrian
+_AT_CURB = 0.8  # [m] from the middle of the lane
+_OVERTAKING_RUN = 35.0  # [m] before a stop line, a cyclist is no longer overtaken
 _ALONG_LANE = 0.94  # the cosine between a lane and such a car that drives along it
 
 
@@ -65,11 +86,11 @@ def fill_occupancy(
             if is_driving:
                 _add_on_lane(scene, occupancy, car, index, stalled, follows_lane)
             # A car that stands in a junction, or askew after one, may block others. Claims must show it.
-            is_astray = (
-                car.claim.inside > car.driver.odometer or _ASKEW < abs(car.place.offset) < WIDEST_SWING
-            )
+            is_inside = car.claim.inside > car.driver.odometer
+            is_astray = is_inside or _ASKEW < abs(car.place.offset) < WIDEST_SWING
             blocks = is_astray and car.driver.waiting_time > STALL_TIME
-            if (everyone or blocks) and (car.role == CONTROLLED or car.driver.shift != 0.0 or stalled):
+            swerves = car.driver.borrowed >= 0 or (is_inside and car.driver.shift != car.driver.bias)
+            if (everyone or blocks) and (car.role == CONTROLLED or swerves or stalled):
                 _add_body(scene, occupancy, car, index, stalled, follows_lane)
             if is_driving:
                 add_route(scene, occupancy, car, index, -math.inf)
@@ -77,10 +98,37 @@ def fill_occupancy(
     # Last, so that no crowd leaves traffic without room.
     for index in range(len(agents), len(cars) if everyone else 0):
         car = cars[index]
-        if car.role > TRAFFIC:
+        if car.role == PARKED:
+            if car.place.lane >= 0:
+                add_parked(scene, occupancy, car, index)
+        elif car.role == WALKING:
+            if car.walk.stage >= WAITING:
+                add_walker(scene, occupancy, car, index, car.walk.stage == CROSSING)
+        elif car.role > TRAFFIC:
             flags = OBSTACLE if abs(car.speed) < _SLOW else 0
             parked = car.driver.waiting_time > _PARKED if car.role == REPLAYED else abs(car.speed) < STANDING
             _add_body(scene, occupancy, car, index, flags | STALLED if flags and parked else flags, True)
+
+
+@inline
+def add_parked(scene: CompiledScene, occupancy: Occupancy, car: Car, index: int) -> None:
+    """One that sticks out. Any other has no lane."""
+    add_beside(scene.graph, occupancy, car.place.segment, BODY | OBSTACLE | STALLED, car, index)
+
+
+@helper
+def add_walker(scene: CompiledScene, occupancy: Occupancy, car: Car, index: int, is_crossing: bool) -> None:
+    """A pedestrian who is crossing takes the rest of the way. That ground is left in `occupancy.trial`."""
+    ground, dx, dy = occupancy.trial[0], car.walk.x - car.x, car.walk.y - car.y
+    way = max(norm(dx, dy), 1e-6)
+    ahead = way if is_crossing else 0.0
+    set_role(ground, WALKING)
+    ground.hx, ground.hy, ground.z, ground.speed = dx / way, dy / way, car.z, 0.0
+    ground.x = ground.last_x = car.x + ground.hx * ahead / 2
+    ground.y = ground.last_y = car.y + ground.hy * ahead / 2
+    ground.width = _WALKERS_ROOM if is_crossing else car.width
+    ground.length = ahead + ground.width
+    _add_body(scene, occupancy, ground, index, 0, True)
 
 
 @inline
@@ -102,10 +150,14 @@ def _add_on_lane(
     graph, place = scene.graph, car.place
     segment, half = graph.segments[place.segment], car.length / 2
     lane, station = segment.lane, segment.station + place.along
+    cycling = 0
+    if car.kind == CYCLIST:
+        is_open = abs(car.driver.bias) > _AT_CURB and free_run(scene, lane, station) > _OVERTAKING_RUN
+        cycling = CYCLING | AT_CURB if is_open else CYCLING
     # A car that swings wide out of a turn is still in the way; one that has left the road is not.
     overrun = scene.lanes[place.previous_lane].overrun if place.previous_lane >= 0 else 0.0
     if follows_lane or (overrun > 0.0 and station - half < overrun + _LAST_RUN):
-        own = add_occupant(occupancy, lane, BODY | ON_ROUTE | flags, car, index, station)
+        own = add_occupant(occupancy, lane, BODY | ON_ROUTE | flags | cycling, car, index, station)
         occupancy.items[own].offset = place.offset
     if place.vacated >= 0:
         add_beside(graph, occupancy, place.vacated, BODY | flags, car, index)

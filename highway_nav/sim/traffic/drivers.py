@@ -12,6 +12,7 @@ from highway_nav.sim.state import (
     ABSENT,
     CONTROLLED,
     EXTERNAL,
+    KEEPS_LANE,
     NO_CLAIM,
     STANDING,
     TRAFFIC,
@@ -33,11 +34,15 @@ from highway_nav.sim.traffic.announcing import (
 )
 from highway_nav.sim.traffic.following import HARDEST_BRAKING, behind_vacated
 from highway_nav.sim.traffic.gridlock import is_gridlocked
+from highway_nav.sim.traffic.habits import RETHINK_TIME, follow_habits
 from highway_nav.sim.traffic.lane_changes import better_lane, drop_behind
 from highway_nav.sim.traffic.occupancy import BODY, ON_ROUTE, Occupancy
 from highway_nav.sim.traffic.planning import plan
 from highway_nav.sim.traffic.rerouting import leave_circle, reroute
-from highway_nav.sim.traffic.spawning import RETHINK_TIME, enter_map
+from highway_nav.sim.traffic.spawning import enter_map
+
+SUDDEN_BRAKING = 6.0
+"""[m/s2] of a driver who brakes hard for no reason."""
 
 _LONGEST_STEP = 0.25  # [s] The driver model is unstable beyond.
 _VACATED = 0.6  # [m] Once a car's tail is this near the new lane's centre, the old lane is free.
@@ -66,7 +71,12 @@ def drive_traffic(
                     _decide(scene, occupancy, world, cars, index, time + step * dt, dt * world.decide_every)
                 elif car.role == EXTERNAL:
                     _note_waiting(car, dt * world.decide_every)
-                elif car.role == ABSENT and index >= len(agents) and car.track < 0 and car.goal >= 0:
+                elif (
+                    car.role == ABSENT
+                    and len(agents) <= index < world.first_local
+                    and car.track < 0
+                    and car.goal >= 0
+                ):
                     enter_map(
                         scene, occupancy, world, cars, index, time + step * dt
                     )  # It drove off the edge.
@@ -135,13 +145,20 @@ def _decide(
         beside = segment_beside(scene, car, driver.signal)
         if beside >= 0:
             acceleration = min(acceleration, drop_behind(scene, occupancy, car, me, beside))
+    if driver.until_release > 0.0:
+        acceleration = min(acceleration, -SUDDEN_BRAKING)
     car.acceleration = -HARDEST_BRAKING if car.crashed else max(acceleration, -HARDEST_BRAKING)
 
 
 @inline
 def _is_parked(car: Car) -> bool:
-    """By a user, who marked it as crashed or gave it no speed."""
-    return car.driver.until_recovery == math.inf or car.driver.speed_factor < 0.02
+    """At the end of its way, or by a user, who marked it as crashed or gave it no speed."""
+    driver = car.driver
+    return (
+        driver.odometer > driver.halt_at - 1.0
+        or driver.until_recovery == math.inf
+        or driver.speed_factor < 0.02
+    )
 
 
 @inline
@@ -170,8 +187,9 @@ def _think(
     if car.crashed:
         driver.until_recovery -= dt
         car.crashed, driver.until_rethink = driver.until_recovery > 0.0, 0.0
+    follow_habits(scene, world, car, dt)
     driver.until_rethink -= dt
-    if driver.until_rethink <= 0.0 and not car.crashed:
+    if driver.until_rethink <= 0.0 and not (car.crashed or driver.habits & KEEPS_LANE):
         driver.until_rethink, driver.signal = RETHINK_TIME, 0
         if car.claim.inside < driver.odometer and driver.borrowed < 0:
             reroute(scene, occupancy, world, car)
@@ -184,7 +202,7 @@ def _think(
 
 @helper
 def _change_lane(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int) -> None:
-    graph, place, claim = scene.graph, car.place, car.claim
+    graph, place = scene.graph, car.place
     segment = graph.segments[place.segment]
     is_settled = place.vacated < 0 and abs(place.offset - car.driver.shift) < 0.4
     is_settled &= segment.station + place.along > car.length / 2 or place.previous_lane < 0
@@ -195,11 +213,18 @@ def _change_lane(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int) 
     if (max(segment.left, segment.right) >= 0 or ends) and is_settled:
         beside = better_lane(scene, occupancy, car, me)
         if beside >= 0 and (ends or not is_in_fork(scene, car, beside)):
-            place.vacated, place.segment, place.previous_lane = place.segment, beside, -1
-            place.along, place.offset = local(graph.segments[beside], car.x, car.y)
-            place.lane, claim.held, car.driver.signal = graph.segments[beside].lane, -math.inf, 0
-            add_beside(graph, occupancy, beside, BODY | ON_ROUTE, car, me)
-            add_route(scene, occupancy, car, me, -math.inf)
+            begin_change(scene, occupancy, car, me, beside)
+
+
+@helper
+def begin_change(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int, beside: int) -> None:
+    """Onto the lane of the segment `beside`."""
+    graph, place = scene.graph, car.place
+    place.vacated, place.segment, place.previous_lane = place.segment, beside, -1
+    place.along, place.offset = local(graph.segments[beside], car.x, car.y)
+    place.lane, car.claim.held, car.driver.signal = graph.segments[beside].lane, -math.inf, 0
+    add_beside(graph, occupancy, beside, BODY | ON_ROUTE, car, me)
+    add_route(scene, occupancy, car, me, -math.inf)
 
 
 @inline

@@ -13,16 +13,19 @@ from highway_nav.navigation.segments import as_int
 from highway_nav.navigation.tables import lane_after
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
-from highway_nav.sim.state import Car
+from highway_nav.sim.state import CYCLIST, Car
 from highway_nav.sim.steering import SIDEWAYS_SPEED, STEEPEST_SLOPE, sideways_slope
 from highway_nav.sim.traffic.occupancy import (
+    AT_CURB,
     BODY,
+    CYCLING,
     OBSTACLE,
     ON_ROUTE,
     STALLED,
     Occupancy,
     Occupant,
     first_occupant,
+    is_ignored,
     next_occupant,
 )
 from highway_nav.sim.vehicles.braking import MAX_LANES_AHEAD
@@ -60,8 +63,14 @@ def gap_term(wanted: float, gap: float) -> float:
 
 
 @inline
-def on_free_road(car: Car, desired: float) -> float:
-    return max(idm(car, speed_term(car, car.speed, desired), 0.0), -BRAKING)
+def desired_speed(scene: CompiledScene, car: Car, index: int) -> float:
+    return min(scene.speeds[index] * car.driver.speed_factor, car.driver.top_speed)
+
+
+@inline
+def on_free_road(scene: CompiledScene, car: Car, index: int) -> float:
+    """On segment `index`."""
+    return max(idm(car, speed_term(car, car.speed, desired_speed(scene, car, index)), 0.0), -BRAKING)
 
 
 @inline
@@ -122,6 +131,23 @@ def _runs_alongside(car: Car, station: float, occupant: Occupant, planned: float
 
 
 @inline
+def _gets_past(car: Car, station: float, occupant: Occupant, nose: float, planned: float) -> bool:
+    """Is the occupant ahead no reason to slow down?"""
+    if is_ignored(car, occupant):
+        return True
+    closing = car.speed - occupant.speed
+    if occupant.flags & CYCLING:
+        too_near = closing > 1.0 and gap_to(car, station, occupant) < closing * closing / (2 * BRAKING)
+        if not (occupant.flags & AT_CURB or too_near):
+            return False
+    if occupant.flags & (OBSTACLE | CYCLING):
+        return is_clear_of(car, station, occupant, nose, planned)
+    if car.kind == CYCLIST and closing < -1.0:  # It is being overtaken.
+        return abs(planned - occupant.offset) > occupant.half_width + car.width / 2
+    return car.controlled and _runs_alongside(car, station, occupant, planned)
+
+
+@inline
 def nose_offset(car: Car, segment: Any) -> float:
     return local(segment, car.x + car.hx * car.length / 2, car.y + car.hy * car.length / 2)[1]
 
@@ -139,11 +165,7 @@ def leader_on(
         is_loan = occupant.flags == BODY and occupant.speed == 0.0
         centre = occupant.station + (max(occupant.half_length - car.length, 0.0) if is_loan else 0.0)
         is_ahead = occupant.flags & BODY and occupant.car != me and station < centre and tail < nearest
-        if is_ahead and not (
-            is_clear_of(car, station, occupant, nose, planned)
-            if occupant.flags & OBSTACLE
-            else car.controlled and _runs_alongside(car, station, occupant, planned)
-        ):
+        if is_ahead and not _gets_past(car, station, occupant, nose, planned):
             leader, nearest = index, tail
         index = next_occupant(occupancy, occupant)
     return leader
@@ -162,7 +184,7 @@ def find_leader(
     """The next occupant on the route from segment `index`, or -1; and the car's station on its lane."""
     graph, segment = scene.graph, scene.graph.segments[index]
     lane, station, reach = as_int(segment.lane), segment.station + along, horizon(max(car.speed, 0.0))
-    nose = nose_offset(car, segment) if occupancy.flags[0] & OBSTACLE else 0.0
+    nose = nose_offset(car, segment) if occupancy.flags[0] & (OBSTACLE | CYCLING) else 0.0
     best, best_station = -1, 0.0
     for _ in range(MAX_LANES_AHEAD):
         leader = leader_on(occupancy, lane, car, me, station, nose, np.float64(car.driver.shift))

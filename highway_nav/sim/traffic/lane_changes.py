@@ -9,7 +9,7 @@ from highway_nav.compiler.jit import helper, inline
 from highway_nav.navigation.matching import local
 from highway_nav.sim.scenes.lane_rules import BRAKING, LaneRules
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
-from highway_nav.sim.state import STANDING, Car
+from highway_nav.sim.state import CUTS_IN, STANDING, Car
 from highway_nav.sim.traffic.announcing import segment_beside
 from highway_nav.sim.traffic.following import STANDING_GAP, behind, find_leader, gap_to, on_free_road
 from highway_nav.sim.traffic.occupancy import (
@@ -20,12 +20,15 @@ from highway_nav.sim.traffic.occupancy import (
     STALLED,
     Occupancy,
     first_occupant,
+    is_ignored,
     next_occupant,
 )
 from highway_nav.sim.traffic.stop_lines import FIRM_BRAKING, free_run
 
 LEAST_GAIN = 0.2
 """[m/s2] A smaller one is not worth a change."""
+DARING = 1.8
+"""How many times harder than they like a driver who cuts in makes others brake."""
 
 _ROUTE_BIAS = 0.3  # [m/s2] towards the route's lane, with plenty of time
 _URGENT_BIAS = 6.0  # and with none
@@ -38,13 +41,13 @@ _STALLED_SIGHT = 40.0  # [m]
 
 
 @inline
-def _follower_on(occupancy: Occupancy, lane: int, me: int, station: float) -> int:
+def _follower_on(occupancy: Occupancy, lane: int, car: Car, me: int, station: float) -> int:
     follower, nearest, index = -1, -math.inf, first_occupant(occupancy, lane)
     while index >= 0:
         occupant = occupancy.items[index]
         aside = occupant.flags & OBSTACLE and abs(occupant.offset) > occupant.half_width + 1.0
         counts = occupant.flags & (BODY | ON_ROUTE) and occupant.car != me and not aside
-        if counts and nearest < occupant.station <= station:
+        if counts and nearest < occupant.station <= station and not is_ignored(car, occupant):
             follower, nearest = index, np.float64(occupant.station)
         index = next_occupant(occupancy, occupant)
     return follower
@@ -60,7 +63,7 @@ def prospects(
     """
     segment = scene.graph.segments[index]
     along = local(segment, car.x, car.y)[0]
-    own, imposed, run = on_free_road(car, scene.speeds[index] * car.driver.speed_factor), 0.0, math.inf
+    own, imposed, run = on_free_road(scene, car, index), 0.0, math.inf
     leader, station = find_leader(scene, occupancy, car, me, index, along)
     if leader >= 0:
         occupant = occupancy.items[leader]
@@ -68,7 +71,7 @@ def prospects(
         own = min(own, behind(car, speed, gap, occupant.speed))
         stalled = occupant.flags & STALLED and gap < _STALLED_SIGHT + speed * speed / (2 * BRAKING)
         run = -1.0 if stalled else max(gap + 2.0 * occupant.speed, 0.0)
-    follower = _follower_on(occupancy, segment.lane, me, segment.station + along)
+    follower = _follower_on(occupancy, segment.lane, car, me, segment.station + along)
     if follower >= 0:
         occupant = occupancy.items[follower]
         gap = segment.station + along - car.length / 2 - occupant.station - occupant.half_length
@@ -136,7 +139,7 @@ def better_lane(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int) -
         elif entry.change == side:
             bias = _ROUTE_BIAS + _URGENT_BIAS * max(1.0 - entry.time / _PLENTY, 0.0)
         elif entries[beside].time >= min(_PLENTY, scene.graph.horizon) or entry.cost == math.inf:
-            bias = -_ROUTE_BIAS
+            bias = _ROUTE_BIAS / 2 if driver.habits & CUTS_IN else -_ROUTE_BIAS
         else:
             continue
         relief = min(relieved, BRAKING)
@@ -147,7 +150,11 @@ def better_lane(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int) -
         own, imposed, run = prospects(scene, occupancy, car, me, beside)
         needed = 0.0 if must else _JAM_LENGTH / 2 if car.speed < _CRAWLING else 1.5 * _CHANGE_RUN
         gain = incentive(car, own - current, relief - imposed) + bias
-        if gain > highest and is_safe(own, imposed, 1.0) and run >= needed:
+        if (
+            gain > highest
+            and is_safe(own, imposed, DARING if driver.habits & CUTS_IN else 1.0)
+            and run >= needed
+        ):
             best, highest = beside, gain
         elif must and run >= 0.0 and (is_stuck or _nears_end(car, rules, segment)):
             driver.signal = side

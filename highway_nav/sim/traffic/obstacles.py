@@ -12,22 +12,27 @@ from highway_nav.navigation.segments import as_int
 from highway_nav.navigation.tables import lane_after, segment_after
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
-from highway_nav.sim.state import Car
+from highway_nav.sim.state import CYCLIST, Car
 from highway_nav.sim.steering import STEEPEST_SLOPE, USUAL_SLOPE
 from highway_nav.sim.traffic.following import LEAST_CLEARANCE, gap_to, horizon, room_to_pull_out
 from highway_nav.sim.traffic.occupancy import (
     BODY,
+    CYCLING,
     OBSTACLE,
+    ON_ROUTE,
     STALLED,
     Occupancy,
     Occupant,
     first_occupant,
+    is_ignored,
     next_occupant,
 )
 from highway_nav.sim.traffic.stop_lines import FIRM_BRAKING, free_run
 from highway_nav.sim.vehicles.braking import MAX_LANES_AHEAD, to_slow_down
 
 _CLEARANCE = 0.6  # [m] that a driver likes to keep beside an obstacle
+_CYCLISTS_CLEARANCE = 0.45  # [m] at least
+_PASSING_TIME = 2.5  # [s] A cyclist does not swerve before a car that would be alongside so soon.
 _EDGE = 0.3  # [m] and inside its lane's edge, as the car on the next lane may be edging over too
 _PULL_OUT, _RETURN = 14.0, 14.0  # [m] needed before and after the obstacles
 _LONGEST_PASS = 70.0  # [m]
@@ -56,6 +61,7 @@ def avoid_obstacles(
     offset, slack = local(segment, car.x, car.y)[1], max(segment.half_width - car.width / 2, 0.0)
     low, high = -slack, slack  # the offsets that keep clear of what can be edged round
     blocker, blocker_station, nearest, acceleration = -1, 0.0, math.inf, math.inf
+    heeded = OBSTACLE if car.kind == CYCLIST else OBSTACLE | CYCLING
     for _ in range(MAX_LANES_AHEAD):
         item = first_occupant(occupancy, lane)
         while item >= 0:
@@ -65,18 +71,15 @@ def avoid_obstacles(
             alongside = (
                 gap < 0.0 and abs(offset - occupant.offset) > occupant.half_width and driver.borrowed >= 0
             )
-            if (
-                occupant.car != me
-                and occupant.flags & BODY
-                and not passed
-                and (occupant.flags & OBSTACLE or alongside)
-            ):
+            counts = (occupant.flags & heeded or alongside) and not (passed or is_ignored(car, occupant))
+            if occupant.car != me and occupant.flags & BODY and counts:
                 clearance = abs(occupant.offset) - occupant.half_width - car.width / 2 + slack
-                if clearance < LEAST_CLEARANCE:
-                    if gap < nearest:
+                least = _CYCLISTS_CLEARANCE if occupant.flags & CYCLING else LEAST_CLEARANCE
+                if clearance < least:
+                    if gap < nearest and (occupant.flags & OBSTACLE or alongside):
                         blocker, blocker_station, nearest = item, station, gap
-                elif gap < _PULL_OUT + 2.0 * speed:
-                    kept = clamp(clearance - _EDGE, LEAST_CLEARANCE, _CLEARANCE)
+                elif gap < horizon(speed):
+                    kept = clamp(clearance - _EDGE, least, _CLEARANCE)
                     keep = occupant.half_width + car.width / 2 + kept
                     if occupant.offset > 0.0:
                         high = min(high, occupant.offset - keep)
@@ -91,7 +94,15 @@ def avoid_obstacles(
         if lane < 0:
             break
     was_passing, driver.borrowed = driver.borrowed, -1
-    driver.shift = clamp(0.0, low, high) if low <= high else clamp((low + high) / 2, -slack, slack)
+    shift = clamp(driver.bias, low, high) if low <= high else clamp((low + high) / 2, -slack, slack)
+    if (
+        car.kind == CYCLIST
+        and abs(shift) < abs(driver.shift) <= slack
+        and _is_being_passed(scene, occupancy, car)
+    ):
+        driver.bias = driver.shift
+        return acceleration
+    driver.shift = shift
     driver.slope = STEEPEST_SLOPE if 0.0 < nearest < _PULL_OUT / 2 else USUAL_SLOPE
     if blocker >= 0 and car.place.vacated < 0:
         obstacle = occupancy.items[blocker]
@@ -116,6 +127,19 @@ def avoid_obstacles(
     if was_passing >= 0 and abs(offset) > slack:  # It is on its way back.
         driver.borrowed = was_passing
     return acceleration
+
+
+@inline
+def _is_being_passed(scene: CompiledScene, occupancy: Occupancy, car: Car) -> bool:
+    station = scene.graph.segments[car.place.segment].station + car.place.along
+    item = first_occupant(occupancy, car.place.lane)
+    while item >= 0:
+        occupant = occupancy.items[item]
+        item, reach = next_occupant(occupancy, occupant), occupant.half_length + car.length / 2
+        sight = reach + _PASSING_TIME * max(occupant.speed - car.speed, 0.0) + 1.0
+        if occupant.flags & (ON_ROUTE | CYCLING) == ON_ROUTE and -sight < occupant.station - station < reach:
+            return True
+    return False
 
 
 @helper
@@ -145,7 +169,7 @@ def _borrow(
         if (under_way and side * (offset + driver.shift) < 0.0) or abs(shift) > 3 * segment.half_width:
             continue
         aside = max(abs(shift), 2.0 * segment.half_width) * side
-        lender = _segment_beside(scene, car, index, along, aside)[0]
+        lender = segment_aside(scene, car, index, along, aside)[0]
         if lender >= 0 and not under_way:
             may_cross = (
                 _is_oncoming(scene, index, lender)
@@ -214,7 +238,7 @@ def _has_driver_ahead(
 
 
 @helper
-def _segment_beside(
+def segment_aside(
     scene: CompiledScene, car: Car, index: int, along: float, aside: float
 ) -> tuple[int, float]:
     """Another lane's segment `aside` to the right of this point, or -1; and the station there."""
@@ -256,7 +280,7 @@ def _free_lender(
             index = segment_after(scene.graph, table_of(scene, car), index)
             if index < 0:
                 return borrowed
-        lender, station = _segment_beside(scene, car, index, along, aside)
+        lender, station = segment_aside(scene, car, index, along, aside)
         if lender < 0 or free_run(scene, segments[lender].lane, station) < 0.0:
             return -1
         oncoming, lane = _is_oncoming(scene, index, lender), segments[lender].lane

@@ -3,9 +3,9 @@
 import numpy as np
 
 from highway_nav.compiler.bundle import Bundle, array, records
-from highway_nav.compiler.jit import inline
-from highway_nav.compiler.records import Float32, Int32, Record, zeros
-from highway_nav.sim.state import Car
+from highway_nav.compiler.jit import helper, inline
+from highway_nav.compiler.records import Float32, Int16, Int32, Record, zeros
+from highway_nav.sim.state import IGNORES_AGENTS, Car
 
 BODY = 1  # The car is in the way of those behind it.
 ON_ROUTE = 2  # It drives along the lane, now or soon, so its claim holds there.
@@ -14,6 +14,8 @@ OBSTACLE = 8  # It is all but still, so others may pass it wherever there is roo
 STALLED = 16  # It has no reason to stand, so others may leave their lane to pass it.
 AWAITS_ROOM = 32  # It has long waited at a junction for room on the lane.
 CROWDED = 64  # Of the whole world: enough cars queue that there may be a jam.
+CYCLING = 128  # Others edge round it.
+AT_CURB = 256  # It cycles at the edge of its lane, far from a junction, so others may start to pass it.
 
 QUEUEING = 3.0
 """[m/s] A slower car is in a queue."""
@@ -30,7 +32,8 @@ class Occupant(Record):
     lane: Int32
     car: Int32
     next: Int32  # in the same bucket, or -1
-    flags: Int32
+    flags: Int16
+    controlled: bool
 
 
 class Occupancy(Bundle):
@@ -77,13 +80,18 @@ def next_occupant(occupancy: Occupancy, occupant: Occupant) -> int:
 
 
 @inline
+def is_ignored(car: Car, occupant: Occupant) -> bool:
+    return occupant.controlled and car.driver.habits & IGNORES_AGENTS != 0
+
+
+@inline
 def add_occupant(occupancy: Occupancy, lane: int, flags: int, car: Car, number: int, station: float) -> int:
     """As if the car pointed along the lane's middle. Returns its index, for a caller that knows better."""
     index, bucket = occupancy.used[0], lane & (len(occupancy.buckets) - 1)
     occupant = occupancy.items[index]
     occupant.lane, occupant.flags, occupant.car, occupant.station = lane, flags, number, station
     occupant.half_length, occupant.half_width = car.length / 2, car.width / 2
-    occupant.offset, occupant.speed = 0.0, car.speed
+    occupant.offset, occupant.speed, occupant.controlled = 0.0, car.speed, car.controlled
     if index < len(occupancy.items) - 1:
         occupant.next, occupancy.buckets[bucket], occupancy.used[0] = (
             occupancy.buckets[bucket],
@@ -92,3 +100,18 @@ def add_occupant(occupancy: Occupancy, lane: int, flags: int, car: Car, number: 
         )
         occupancy.flags[0] |= flags
     return index
+
+
+@helper
+def is_stretch_free(occupancy: Occupancy, lane: int, first: float, last: float, of_obstacles: bool) -> bool:
+    """Is nobody on the lane, or coming to it, between these stations? Obstacles count only `of_obstacles`."""
+    item = first_occupant(occupancy, lane)
+    while item >= 0:
+        occupant = occupancy.items[item]
+        is_within = (
+            first < occupant.station + occupant.half_length and occupant.station - occupant.half_length < last
+        )
+        if is_within and (of_obstacles or not occupant.flags & OBSTACLE):
+            return False
+        item = next_occupant(occupancy, occupant)
+    return True

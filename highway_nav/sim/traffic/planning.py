@@ -6,7 +6,7 @@ from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.state import STANDING, Car
+from highway_nav.sim.state import STANDING, YIELDS_LATE, Car
 from highway_nav.sim.steering import USUAL_SLOPE
 from highway_nav.sim.traffic.following import (
     STANDING_GAP,
@@ -19,11 +19,13 @@ from highway_nav.sim.traffic.following import (
 from highway_nav.sim.traffic.gridlock import free_way
 from highway_nav.sim.traffic.obstacles import avoid_obstacles
 from highway_nav.sim.traffic.occupancy import (
+    CYCLING,
     OBSTACLE,
     ON_ROUTE,
     SIGNALS,
     Occupancy,
     first_occupant,
+    is_ignored,
     next_occupant,
 )
 from highway_nav.sim.traffic.right_of_way import STOP_SHORT, claim_way
@@ -32,6 +34,7 @@ from highway_nav.sim.vehicles.braking import for_bends, to_slow_down
 _SWINGING = 1.2  # [m] out of its lane, a car is still finding its way back from a tight turn
 _SWING_SPEED = 5.0  # [m/s]
 _NEAR = 15.0  # [m] What is further ahead is no reason to stand.
+_LATENESS = 0.22  # the share of the usual braking distance that a driver who yields late does without
 _LET_IN_BRAKING = 2.0  # [m/s2] at most, to open a gap for another car
 
 
@@ -52,12 +55,12 @@ def plan(
     `car` is `cars[me]`, or a copy of it. Returns its acceleration, and how far its nose may go, or inf.
     """
     speed, segment, claim, driver = max(car.speed, 0.0), scene.graph.segments[index], car.claim, car.driver
-    acceleration = on_free_road(car, scene.speeds[index] * driver.speed_factor)
+    acceleration = on_free_road(scene, car, index)
     acceleration = min(acceleration, for_bends(scene, car, index, along, dt))
-    if occupancy.flags[0] & OBSTACLE or driver.borrowed >= 0:
+    if occupancy.flags[0] & (OBSTACLE | CYCLING) or driver.borrowed >= 0:
         acceleration = min(acceleration, avoid_obstacles(scene, occupancy, cars, car, me, index, along, dt))
     else:
-        driver.shift, driver.slope = 0.0, USUAL_SLOPE
+        driver.shift, driver.slope = driver.bias, USUAL_SLOPE
     if abs(car.place.offset) > _SWINGING and _has_just_turned(scene, car):
         acceleration = min(acceleration, max((_SWING_SPEED - speed) / max(dt, 0.5), -BRAKING))
     leader, leader_station = find_leader(scene, occupancy, car, me, index, along)
@@ -72,8 +75,10 @@ def plan(
         way, blocker = free_way(scene, occupancy, cars, me, _NEAR)
         if way < stop:
             stop, claim.waits_for = way + STOP_SHORT / 2, blocker
+    stop = min(stop, driver.halt_at - driver.odometer + STOP_SHORT)
     if stop < math.inf:
-        acceleration = min(acceleration, to_slow_down(speed, 0.0, stop - STOP_SHORT, dt))
+        late = _LATENESS * speed * speed / (2 * BRAKING) if driver.habits & YIELDS_LATE else 0.0
+        acceleration = min(acceleration, to_slow_down(speed, 0.0, stop - STOP_SHORT + late, dt))
     # A car that presses on has measured its way past the bodies that merely reach into its lane.
     if leader >= 0 and (occupancy.items[leader].flags & ON_ROUTE or not claim.presses_on):
         occupant = occupancy.items[leader]
@@ -110,7 +115,12 @@ def _let_in(occupancy: Occupancy, car: Car, me: int, lane: int, station: float) 
     while item >= 0:
         occupant = occupancy.items[item]
         item, gap = next_occupant(occupancy, occupant), gap_to(car, station, occupant)
-        if occupant.flags & SIGNALS and occupant.car != me and gap > STANDING_GAP / 2:
+        if (
+            occupant.flags & SIGNALS
+            and occupant.car != me
+            and gap > STANDING_GAP / 2
+            and not is_ignored(car, occupant)
+        ):
             speed = max(car.speed, 0.0)
             if speed * speed - occupant.speed**2 < 2 * _LET_IN_BRAKING * gap:
                 following = max(behind(car, speed, gap - 1.0, occupant.speed), -_LET_IN_BRAKING - 0.5)

@@ -8,6 +8,7 @@ from highway_nav.navigation.tables import lane_after
 from highway_nav.sim.chance import below, uniform
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
+from highway_nav.sim.scenes.starts import DETOURS
 from highway_nav.sim.state import NO_CLAIM, NO_ROOM, Car, World
 from highway_nav.sim.traffic.occupancy import (
     BODY,
@@ -65,7 +66,7 @@ def leave_circle(scene: CompiledScene, world: World, car: Car) -> None:
 
 @inline
 def _take_detour(scene: CompiledScene, world: World, car: Car) -> None:
-    car.detour = 1 + below(world.dice, len(scene.detours))
+    car.detour = 1 + below(world.dice, DETOURS)
     car.driver.route_end = car.driver.odometer + _DETOUR
 
 

@@ -14,7 +14,16 @@ from highway_nav.sim.scenes.conflicts import EQUAL, GIVES_WAY, GOES_FIRST, Confl
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.signals import RED, YELLOW, light_on
-from highway_nav.sim.state import NO_CLAIM, NO_ROOM, STANDING, TRAFFIC, WANTS, Car
+from highway_nav.sim.state import (
+    IGNORES_AGENTS,
+    NO_CLAIM,
+    NO_ROOM,
+    STANDING,
+    TRAFFIC,
+    WANTS,
+    YIELDS_LATE,
+    Car,
+)
 from highway_nav.sim.traffic.announcing import STALL_TIME, held_to
 from highway_nav.sim.traffic.following import STANDING_GAP, behind, horizon
 from highway_nav.sim.traffic.gridlock import EXIT_SIGHT, STARVED, breaks_cycle, exit_blocker
@@ -25,6 +34,7 @@ from highway_nav.sim.traffic.occupancy import (
     Occupancy,
     Occupant,
     first_occupant,
+    is_ignored,
     next_occupant,
 )
 from highway_nav.sim.traffic.stop_lines import (
@@ -277,7 +287,7 @@ def _meet(
             continue
         is_blocked = other.claim.status == NO_CLAIM and other.claim.waits_for >= 0
         is_stuck = other.driver.waiting_time > STALL_TIME and (is_blocked or not other.claim.presses_on)
-        if _is_behind(car, other) or (claim.presses_on and is_stuck):
+        if _is_behind(car, other) or (claim.presses_on and is_stuck) or is_ignored(car, occupant):
             continue
         other_away = conflict.other_enter - occupant.station - occupant.half_length
         lead = occupant.station + conflict.shift - station  # in a merge, by how much the other is ahead
@@ -294,7 +304,8 @@ def _meet(
                 braking = _POLITE_BRAKING if _gives_way(conflict, car, other) else BRAKING
                 bars, limit = mode == _ASKING and not _leaves_room(car, occupant, gap, braking), math.inf
             else:
-                limit = before if away > 0.0 and other_away < away else math.inf
+                comes_anyway = car.controlled and other.driver.habits & IGNORES_AGENTS != 0
+                limit = before if away > 0.0 and (other_away < away or comes_anyway) else math.inf
                 is_far = other_away > max(occupant.speed, 2 * _CROSSING_SPEED) * (crossing + 3 * _GAP_MARGIN)
                 bars = mode != _COMMITTED and not is_far
             bars = bars and not (
@@ -307,7 +318,8 @@ def _meet(
             if is_merge and other.claim.status == WANTS and occupant.speed > _CROSSING_SPEED:
                 bars = lead > 0.0 or not _leaves_room(car, occupant, gap, _POLITE_BRAKING)
             else:
-                bars = other_away / max(occupant.speed, _CROSSING_SPEED) < crossing + _GAP_MARGIN
+                margin = -_GAP_MARGIN if car.driver.habits & YIELDS_LATE else _GAP_MARGIN
+                bars = other_away / max(occupant.speed, _CROSSING_SPEED) < crossing + margin
                 bars |= other.claim.refused > STARVED
             bars = bars and not (speed < STANDING and breaks_cycle(cars, me, occupant.car))
             if bars and other.claim.is_at_red:

@@ -9,6 +9,8 @@ from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.state import TRAFFIC, Car, World, give_id, remove
 from highway_nav.sim.traffic.announcing import add_beside, add_route
+from highway_nav.sim.traffic.following import desired_speed
+from highway_nav.sim.traffic.habits import RETHINK_TIME, vary_driver
 from highway_nav.sim.traffic.lane_changes import prospects
 from highway_nav.sim.traffic.occupancy import BODY, ON_ROUTE, Occupancy
 from highway_nav.sim.traffic.planning import plan
@@ -18,8 +20,6 @@ from highway_nav.sim.vehicles.braking import for_bends
 from highway_nav.sim.vehicles.goals import draw_goal
 from highway_nav.sim.vehicles.placing import START_CLEARANCE, is_free, new_car, stand_on
 
-RETHINK_TIME = 0.6
-"""[s] between a driver's thoughts of changing lanes."""
 ARRIVAL = 30.0
 """[m] before its goal, a car picks the next."""
 
@@ -38,18 +38,8 @@ def draw_traffic_goal(scene: CompiledScene, world: World, car: Car) -> None:
     )
 
 
-@inline
-def vary_driver(world: World, car: Car) -> None:
-    dice, config, driver = world.dice, world.config, car.driver
-    driver.speed_factor = between(dice, config.traffic_speed_factor.low, config.traffic_speed_factor.high)
-    driver.headway = between(dice, config.traffic_headway.low, config.traffic_headway.high)
-    driver.max_acceleration = between(dice, config.traffic_acceleration.low, config.traffic_acceleration.high)
-    driver.politeness = between(dice, config.traffic_politeness.low, config.traffic_politeness.high)
-    driver.until_rethink = between(dice, 0.0, RETHINK_TIME)
-
-
 @helper
-def _start_traffic(scene: CompiledScene, world: World, car: Car, segment: int) -> None:
+def start_traffic(scene: CompiledScene, world: World, car: Car, segment: int) -> None:
     new_car(car, TRAFFIC)
     vary_driver(world, car)
     car.length = between(world.dice, world.config.traffic_length.low, world.config.traffic_length.high)
@@ -71,9 +61,22 @@ def add_traffic(scene: CompiledScene, world: World, cars: Records[Car], wanted: 
         spawn = (spawn + stride) % spawns
         segment, car = scene.spawns[spawn], cars[world.count]
         if is_free(scene, cars[:others], segment, START_CLEARANCE, 0.0):
-            _start_traffic(scene, world, car, segment)
+            start_traffic(scene, world, car, segment)
             car.speed = min(_START_SPEED, scene.speeds[segment])
             world.count, world.traffic = world.count + 1, world.traffic + 1
+
+
+@helper
+def entry_speed(scene: CompiledScene, car: Car) -> float:
+    """As fast as the car likes, if it can still slow for bends, and stop at a line or its lane's end."""
+    place, segment = car.place, scene.graph.segments[car.place.segment]
+    station = segment.station + place.along
+    run = min(free_run(scene, segment.lane, station), scene.lanes[segment.lane].last_exit - station)
+    car.speed = min(
+        desired_speed(scene, car, place.segment), math.sqrt(2 * BRAKING * max(run - car.length, 0.0))
+    )
+    slowing = min(for_bends(scene, car, place.segment, place.along, RETHINK_TIME), 0.0)
+    return max(car.speed + slowing * RETHINK_TIME, 0.0)
 
 
 @helper
@@ -85,13 +88,8 @@ def enter_map(
     index, car = places[below(world.dice, len(places))], cars[me]
     if not is_free(scene, cars, index, START_CLEARANCE, 0.0):
         return
-    _start_traffic(scene, world, car, index)
-    segment, usual = scene.graph.segments[index], scene.speeds[index] * car.driver.speed_factor
-    # A short entry must leave room to stop at its end.
-    run = min(
-        free_run(scene, segment.lane, segment.station + car.place.along), scene.lanes[segment.lane].last_exit
-    )
-    usual = min(usual, math.sqrt(2 * BRAKING * max(run - car.length, 0.0)))
+    start_traffic(scene, world, car, index)
+    usual = entry_speed(scene, car)
     for share in (1.0, _SLOWEST_ENTRY):
         car.speed, car.claim.held = share * usual, -math.inf
         own, imposed, _ = prospects(scene, occupancy, car, me, index)
@@ -105,15 +103,8 @@ def enter_map(
 
 @inline
 def _has_way(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car], me: int, time: float) -> bool:
-    """Slow the car to what the bends ahead allow. Could it then drive on with no hard braking?"""
+    """Could the car drive on with no hard braking?"""
     car, place = cars[me], cars[me].place
-    car.speed = max(
-        min(
-            car.speed,
-            car.speed + for_bends(scene, car, place.segment, place.along, RETHINK_TIME) * RETHINK_TIME,
-        ),
-        0.0,
-    )
     acceleration = plan(scene, occupancy, cars, car, me, place.segment, place.along, time, RETHINK_TIME)[0]
     return acceleration > -BRAKING - 0.5 and (
         car.claim.inside == -math.inf or is_clear_passage(scene, occupancy, cars, me)

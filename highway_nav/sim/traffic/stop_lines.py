@@ -17,7 +17,7 @@ from highway_nav.sim.scenes.signals import (
     asks_for_halt,
     light_on,
 )
-from highway_nav.sim.state import Car
+from highway_nav.sim.state import RUNS_RED, Car
 from highway_nav.sim.vehicles.braking import MAX_LANES_AHEAD
 
 FIRM_BRAKING = 3.5
@@ -98,7 +98,7 @@ def must_stop(
         car.claim.halted_at, has_halted = zone, True
     stops = light in (YELLOW, RED) or (asks_for_halt(scene, lane, light) and not has_halted)
     if not car.controlled or station >= 0.0:
-        return stops and can_stop(car, room)
+        return stops and can_stop(car, room) and not car.driver.habits & RUNS_RED
     # A controlled car is judged as its centre passes, and may act seldom. So its driver knows the program.
     if stops and (light != YELLOW or can_stop(car, room)):
         return True

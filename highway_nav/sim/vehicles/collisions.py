@@ -8,9 +8,9 @@ from highway_nav.compiler.records import Records
 from highway_nav.geometry.boxes import extent, first_contact, touches_segment
 from highway_nav.geometry.grid import LEVEL_GAP
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.state import ABSENT, CONTROLLED, EXTERNAL, TRAFFIC, Car
+from highway_nav.sim.state import ABSENT, CONTROLLED, EXTERNAL, REPLAYED, TRAFFIC, WALKING, Car
 
-_RECOVERY = 10.0  # [s] for which struck traffic stands before it drives on
+_RECOVERY = 10.0  # [s] for which struck traffic stands before it goes on
 
 
 @helper
@@ -40,19 +40,25 @@ def collide_cars(cars: Records[Car], order: NDArray[np.int32], among_traffic: bo
     widest = 0.0
     for car in cars:
         widest = max(widest, _reach(car) if car.role != ABSENT else 0.0)
-    for place in range(len(cars) - 1):
-        car = cars[order[place]]
-        if car.role == ABSENT:
-            break
+    # Only those who drive look around them. To the left, others who drive have looked already.
+    for car in cars:
+        if not _drives(car):
+            continue
         reach = _reach(car) + widest
-        for other_place in range(place + 1, len(cars)):
-            other = cars[order[other_place]]
-            if other.x - car.x > reach:
-                break
-            is_near = abs(other.y - car.y) < reach and abs(other.z - car.z) < LEVEL_GAP
-            is_judged = among_traffic or car.role != TRAFFIC or other.role != TRAFFIC
-            if is_near and is_judged and _may_have_met(car, other):
-                _collide(car, other)
+        for step in (1, -1):
+            for place in range(car.rank + step, len(cars) if step > 0 else -1, step):
+                other = cars[order[place]]
+                if abs(other.x - car.x) > reach:
+                    break
+                if abs(other.y - car.y) < reach and abs(other.z - car.z) < LEVEL_GAP:
+                    is_judged = among_traffic or car.role != TRAFFIC or other.role != TRAFFIC
+                    if is_judged and (step > 0 or not _drives(other)) and _may_have_met(car, other):
+                        _collide(car, other)
+
+
+@inline
+def _drives(car: Car) -> bool:
+    return car.role in (CONTROLLED, TRAFFIC, EXTERNAL)
 
 
 @inline
@@ -66,14 +72,13 @@ def _may_have_met(a: Car, b: Car) -> bool:
 
 @inline
 def _collide(a: Car, b: Car) -> None:
-    """A log cannot react, so only controlled cars are judged against it."""
-    controlled = a.role == CONTROLLED or b.role == CONTROLLED
-    if not (controlled or (a.role in (TRAFFIC, EXTERNAL) and b.role in (TRAFFIC, EXTERNAL))):
+    """A log cannot react, so only controlled cars are judged against it. `a` drives."""
+    if b.role == REPLAYED and a.role != CONTROLLED:
         return
     contact = first_contact(a, b)
     if contact <= 1.0:
         for car in (a, b):
-            if car.role != TRAFFIC:
+            if car.role not in (TRAFFIC, WALKING):
                 car.crashed = True
             elif contact > 0.0:  # Cars that overlap already must be able to part.
                 car.crashed, car.driver.until_recovery = True, _RECOVERY

@@ -149,3 +149,10 @@ def _reversing(scene: CompiledScene, car: Car, agent: Agent) -> float:
     askew, way = car.hy * segment.ux - car.hx * segment.uy, math.copysign(1.0, car.speed)
     curvature = segment.turn / segment.length - (offset / car.length + 2 * way * askew) / car.length
     return math.atan(curvature * car.length)
+
+
+@inline
+def keep_speed(controls: Controls, car: Car, agent: Agent) -> None:
+    """Meta-actions aim for the speed that the car has, as nearly as they can."""
+    speeds = controls.target_speeds
+    agent.target_speed = speeds[speed_index(controls, car.speed)] if len(speeds) > 0 else car.speed

@@ -38,17 +38,16 @@ def draw_agent_goal(scene: CompiledScene, world: World, car: Car) -> None:
 
 
 @helper
-def draw_trip(scene: CompiledScene, world: World, car: Car) -> int:
-    """Give the car a goal, and return a segment that lies `goal_distance` from it."""
-    wanted = world.config.goal_distance
+def draw_trip(scene: CompiledScene, world: World, car: Car, nearest: float, furthest: float) -> int:
+    """Give the car a goal, and return a segment that lies between these distances from it."""
     # Where the distance is randomised, the scene's trips are those of all episodes together.
-    narrowed = wanted.low > scene.shortest_trip or wanted.high < scene.longest_trip
+    narrowed = nearest > scene.shortest_trip or furthest < scene.longest_trip
     best, least = 0, math.inf
     for _ in range(_TRIES):
         trip = below(world.dice, len(scene.trip_goals))
         first, end = scene.first_start[trip], scene.first_start[trip + 1]
         goal, start = scene.trip_goals[trip], scene.starts[first + below(world.dice, end - first)]
-        miss = _miss(scene.goals[goal].entries[start].cost, wanted.low, wanted.high) if narrowed else 0.0
+        miss = _miss(scene.goals[goal].entries[start].cost, nearest, furthest) if narrowed else 0.0
         if miss <= least:
             car.goal, best, least = goal, start, miss
         if miss == 0.0:

@@ -1,12 +1,14 @@
 """Puts cars on the road."""
 
+import math
+
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
 from highway_nav.geometry.segments import norm
 from highway_nav.navigation.matching import local, locate
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.state import CAR_LENGTH, CAR_WIDTH, Car, drop_claim, set_role
+from highway_nav.sim.state import CAR_LENGTH, CAR_WIDTH, VEHICLE, Car, drop_claim, set_role
 from highway_nav.sim.steering import USUAL_SLOPE
 
 START_CLEARANCE = 9.0
@@ -23,7 +25,7 @@ def new_car(car: Car, role: int) -> None:
     """A standing car of the usual size, with an average driver and no goal."""
     place, driver, claim = car.place, car.driver, car.claim
     set_role(car, role)
-    car.kind, car.length, car.width = 0, CAR_LENGTH, CAR_WIDTH
+    car.kind, car.length, car.width = VEHICLE, CAR_LENGTH, CAR_WIDTH
     car.speed = car.acceleration = car.steering = place.along = place.offset = 0.0
     car.crashed = car.keeps_goal = claim.is_held_up = claim.is_free = claim.is_at_red = claim.circles = False
     claim.is_early = False
@@ -33,6 +35,8 @@ def new_car(car: Car, role: int) -> None:
         driver.until_recovery
     ) = 0.0
     driver.slope, claim.refused, claim.idle = USUAL_SLOPE, 0.0, 0.0
+    driver.wander = driver.bias = driver.until_release = 0.0
+    driver.top_speed, driver.halt_at, driver.habits = math.inf, math.inf, 0
     driver.target_lane, driver.exponent = -1, 4.0
     driver.gains.speed = driver.gains.closing = driver.gains.gap = 0.0
     drop_claim(car)
@@ -49,6 +53,14 @@ def stand_on(scene: CompiledScene, car: Car, index: int) -> None:
     car.y = car.last_y = segment.y + place.along * car.hy
     scale = 1.0 / norm(car.hx, car.hy)  # The segment's are only float32.
     car.hx, car.hy = car.hx * scale, car.hy * scale
+
+
+@inline
+def shift_car(car: Car, ahead: float, right: float) -> None:
+    """From where `stand_on` put it."""
+    car.x = car.last_x = car.x + ahead * car.hx - right * car.hy
+    car.y = car.last_y = car.y + ahead * car.hy + right * car.hx
+    car.place.along, car.place.offset = car.place.along + ahead, right
 
 
 @helper

@@ -19,6 +19,7 @@ from highway_nav.sim.scenes.logs import NO_LOG
 from highway_nav.sim.scenes.saved.packing import Packed, bundle_classes, pack, unpack
 from highway_nav.sim.scenes.saved.soundness import is_sound
 from highway_nav.sim.scenes.scene import OBJECT_BYTES, CompiledScene, Extra, PreparedMap, TripLists, bytes_in
+from highway_nav.sim.scenes.streets.records import BARE_STREETS
 from highway_nav.sim.scenes.sweeps import CAR_SIZE
 
 PREPARED = "prepared"
@@ -80,7 +81,7 @@ class SavedMap(PreparedMap):
     def __init__(self, arrays: storage.Sealed, facts: dict[str, Any], use_log: bool) -> None:
         self._arrays, self._facts, self._use_log, self.original = arrays, facts, use_log, None
         self._shared = [arrays[name] for name in _SHARED]
-        fields = dict(self._unpacked(CompiledScene, PREPARED))
+        fields = {**self._unpacked(CompiledScene, PREPARED), "streets": BARE_STREETS}
         if not is_sound(CompiledScene(**fields, prepared=None)):
             raise ValueError("its prepared map names items that it lacks")
         goal_distance = fields.pop("shortest_trip"), fields.pop("longest_trip")

@@ -10,6 +10,7 @@ from highway_nav.navigation.graph import Graph
 from highway_nav.navigation.tables import Table
 from highway_nav.sim.scenes.logs import Log
 from highway_nav.sim.scenes.scene import CompiledScene
+from highway_nav.sim.scenes.starts import DETOURS
 
 _SMALLEST_CELL = 1.0  # [m]
 
@@ -28,6 +29,7 @@ def is_sound(scene: CompiledScene) -> bool:
             sound &= _table_is_sound(graph, tables[number])
     return (
         sound
+        and len(scene.detours) == DETOURS
         and _grid_is_sound(scene.curbs, math.inf)
         and _grid_is_sound(scene.far_curbs, math.inf)
         and _within(lanes["first_zone"], 0, len(scene.zones) + 1)

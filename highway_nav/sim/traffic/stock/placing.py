@@ -8,7 +8,7 @@ from highway_nav.sim.chance import between, uniform
 from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.scenes.stock_road import nearest_lane, pose_at
 from highway_nav.sim.state import TRAFFIC, Car, World
-from highway_nav.sim.traffic.spawning import vary_driver
+from highway_nav.sim.traffic.habits import vary_driver
 from highway_nav.sim.traffic.stock.survey import IDM, LINEAR, Habits
 from highway_nav.sim.vehicles.placing import new_car
 

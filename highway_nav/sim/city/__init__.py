@@ -1,0 +1,1 @@
+"""Full streets: road users that come and go around the agents, and the hazards on their routes."""

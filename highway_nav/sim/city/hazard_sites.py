@@ -1,0 +1,203 @@
+"""Finds the places on an agent's route at which its hazards can happen."""
+
+import math
+
+from highway_nav.compiler.jit import helper, inline
+from highway_nav.compiler.records import Records
+from highway_nav.navigation.segments import as_int
+from highway_nav.navigation.tables import Table, lane_after, segment_after
+from highway_nav.sim.chance import between, uniform
+from highway_nav.sim.city.config import (
+    CUT_IN,
+    HARD_STOP,
+    HAZARD_NUMBERS,
+    HAZARDS,
+    JAYWALKER,
+    NEAREST_HAZARD,
+    RED_LIGHT_RUNNER,
+    STALLED_CAR,
+    CityConfig,
+)
+from highway_nav.sim.scenes.capacity import DRAWN_HAZARDS
+from highway_nav.sim.scenes.scene import CompiledScene, table_of
+from highway_nav.sim.scenes.signals import GREEN, PROTECTED, RED, light_on
+from highway_nav.sim.scenes.streets.records import TOWN_SPEED
+from highway_nav.sim.state import Agent, Car, Hazard, World
+from highway_nav.sim.traffic.obstacles import segment_aside
+from highway_nav.sim.traffic.stop_lines import free_run
+
+# A hazard's stages. Once STAGED it has its actor, and once PLAYING it has been set off.
+UNUSED, PLANNED, STAGED, PLAYING = range(4)
+
+_KINDS = len(HAZARDS)
+_SHARES = (0.25, 0.38, 0.48, 0.8, 1.0)  # of the drawn ones, by kind, added up
+_SEARCH = 120.0  # [m] past where a drawn one was meant to be
+_SPACING = 25.0  # [m] between two drawn ones
+_BEFORE_GOAL = 8.0  # [m]
+_PASSING_ROOM = 38.0  # [m] past a stalled car
+_WAITING_ROOM = 22.0  # [m] before it
+_CHANGE_ROOM = 25.0  # [m] past a cut-in
+_LEAD_TIME = 8.0  # [s] at the speed limit, that a car drives before it cuts in
+_ESCORT_GAP, _ESCORT_TIME = 12.0, 1.5  # [m] and [s] ahead of the agent
+_ACROSS = 0.6  # the cosine between two roads that cross
+
+
+@inline
+def _next_on_route(scene: CompiledScene, table: Table, index: int) -> tuple[int, float]:
+    """The segment, or -1 at the goal; and how much further on it is. Lanes are changed as early as may be."""
+    segment, change = scene.graph.segments[index], table.entries[index].change
+    following = segment_after(scene.graph, table, index)
+    beside = segment.left if change < 0 else segment.right if change > 0 else -1
+    if beside >= 0 and table.entries[beside].cost < table.entries[index].cost:
+        return as_int(beside), 0.0
+    goes_on = following >= 0 and table.entries[following].cost < table.entries[index].cost
+    return following if goes_on else -1, segment.length * 1.0
+
+
+@helper
+def plan_hazards(
+    scene: CompiledScene,
+    world: World,
+    config: CityConfig,
+    car: Car,
+    agent: Agent,
+    hazards: Records[Hazard],
+    nearest: float,
+) -> bool:
+    """The user's, and then drawn ones, at least `nearest` metres on. Did all of the user's find a place?"""
+    count, all_fit = 0, True
+    for first in range(0, len(config.hazards), HAZARD_NUMBERS):
+        if config.hazards[first] >= 0.0:
+            distance = max(between(world.dice, config.hazards[first + 1], config.hazards[first + 2]), nearest)
+            fits = (
+                _find_site(scene, car, hazards[count], int(config.hazards[first]), distance, math.inf) >= 0.0
+            )
+            count, all_fit = count + fits, all_fit and fits
+    rate, distance = config.hazard_rate * min(config.density, 1.0) / 1000, max(nearest, NEAREST_HAZARD)
+    for _ in range(min(DRAWN_HAZARDS, len(hazards) - count) if rate > 0.0 else 0):
+        distance -= math.log(1.0 - uniform(world.dice)) / rate
+        draw, kind = uniform(world.dice), 0
+        while _SHARES[kind] < draw:
+            kind += 1
+        for other in range(_KINDS if distance < agent.progress.remaining else 0):
+            found = _find_site(
+                scene, car, hazards[count], (kind + other) % _KINDS, distance, distance + _SEARCH
+            )
+            if found >= 0.0:
+                count, distance = count + 1, found + _SPACING
+                break
+    for hazard in hazards[count:]:
+        hazard.stage = UNUSED
+    return all_fit
+
+
+@helper
+def _find_site(
+    scene: CompiledScene, car: Car, hazard: Hazard, kind: int, nearest: float, furthest: float
+) -> float:
+    """Plan the hazard at the first place in this range that suits it. Returns its distance, or -1.
+
+    `way` is a parking place for a cut-in from the curb, and a goal for a red-light runner; or else -1.
+    """
+    table, index, distance, escort = table_of(scene, car), as_int(car.place.segment), 0.0, -1
+    while index >= 0 and distance < furthest and table.entries[index].cost > _BEFORE_GOAL:
+        segment = scene.graph.segments[index]
+        may_lead = kind == HARD_STOP and escort < 0 and distance > _ESCORT_GAP + _ESCORT_TIME * car.speed
+        if may_lead and _is_open(scene, index, 6.0, 8.0):
+            escort = index
+        if distance >= nearest:
+            hazard.site, hazard.start, hazard.way = index, index, -1
+            if kind == HARD_STOP:
+                hazard.start, suits = escort, escort >= 0
+            elif kind == CUT_IN:
+                suits = _is_open(scene, index, _WAITING_ROOM, _CHANGE_ROOM) and _plan_cut_in(scene, hazard)
+            elif kind == STALLED_CAR:
+                suits = _is_open(scene, index, _WAITING_ROOM, _PASSING_ROOM) and _can_pass(scene, car, index)
+            elif kind == JAYWALKER:
+                suits = _is_open(scene, index, 12.0, 10.0) and (
+                    furthest == math.inf or segment.speed_limit < TOWN_SPEED
+                )
+            else:
+                suits = kind == RED_LIGHT_RUNNER and _plan_runner(scene, hazard)
+            if suits:
+                hazard.kind, hazard.stage, hazard.actor = kind, PLANNED, -1
+                return distance
+        index, length = _next_on_route(scene, table, index)
+        distance += length
+    return -1.0
+
+
+@helper
+def _is_open(scene: CompiledScene, index: int, behind: float, ahead: float) -> bool:
+    """Is the segment so far from the start of its lane, and from the next stop line?"""
+    segment = scene.graph.segments[index]
+    rules, begin = scene.lanes[segment.lane], segment.station - behind
+    is_long = (
+        begin > 0.0 and min(free_run(scene, segment.lane, begin), rules.last_exit - begin) > behind + ahead
+    )
+    return is_long and not segment.connector
+
+
+@inline
+def _can_pass(scene: CompiledScene, car: Car, index: int) -> bool:
+    segment, entries = scene.graph.segments[index], table_of(scene, car).entries
+    if entries[index].cost < _PASSING_ROOM:
+        return False
+    for beside in (segment.left, segment.right):
+        if beside >= 0 and entries[beside].time * segment.speed_limit > 2 * _PASSING_ROOM:
+            return True
+    lender = segment_aside(scene, car, index, 0.0, -2.0 * segment.half_width * scene.streets.curb_side)[0]
+    is_straight = abs(segment.turn) * _PASSING_ROOM < segment.length
+    return lender >= 0 and is_straight and _is_open(scene, lender, _PASSING_ROOM, _WAITING_ROOM)
+
+
+@inline
+def _plan_cut_in(scene: CompiledScene, hazard: Hazard) -> bool:
+    """From the lane beside, or else from a parking bay."""
+    segments = scene.graph.segments
+    for beside in (segments[hazard.site].right, segments[hazard.site].left):
+        if beside >= 0 and _is_open(scene, beside, _WAITING_ROOM, _CHANGE_ROOM):
+            start = as_int(beside)
+            first = segments[start].station - _LEAD_TIME * segments[start].speed_limit
+            while segments[start].station > first and _is_open(scene, start - 1, 12.0, _CHANGE_ROOM):
+                start -= 1
+            hazard.start = start
+            return True
+    hazard.way = scene.streets.bays[hazard.site]
+    return hazard.way >= 0
+
+
+@helper
+def _plan_runner(scene: CompiledScene, hazard: Hazard) -> bool:
+    """If the site starts a lane under a signal: from a road across it, which has red during its green."""
+    graph = scene.graph
+    own = graph.segments[hazard.site]
+    rules, green = scene.lanes[own.lane], 0.0
+    if own.station > 0.0 or graph.lanes[own.lane].signal < 0 or rules.first_zone == rules.end_zone:
+        return False
+    while green < 200.0 and light_on(scene, own.lane, green) not in (GREEN, PROTECTED):
+        green += 3.0
+    for number in range(
+        scene.zones[rules.first_zone].first_conflict, scene.zones[rules.end_zone - 1].end_conflict
+    ):
+        conflict = scene.conflicts[number]
+        first = graph.lanes[conflict.other].first
+        other, link = graph.segments[first], graph.first_incoming[first]
+        is_across = (
+            abs(other.ux * own.ux + other.uy * own.uy) < _ACROSS and link < graph.first_incoming[first + 1]
+        )
+        if is_across and math.isnan(conflict.shift) and light_on(scene, conflict.other, green + 1.0) == RED:
+            approach = graph.lanes[graph.segments[graph.incoming[link].other].lane]
+            start = as_int(approach.last)
+            while start > approach.first and not _is_open(scene, start, 3.0, 9.0):
+                start -= 1
+            for goal in range(len(scene.goals) if start > approach.first else 0):
+                if lane_after(graph, scene.goals[goal], approach) == conflict.other:
+                    hazard.start, hazard.way = start, goal
+                    while (
+                        graph.segments[hazard.site].station < conflict.enter
+                        and not graph.segments[hazard.site].last
+                    ):
+                        hazard.site += 1
+                    return True
+    return False

@@ -1,0 +1,285 @@
+"""Pedestrians walk from leg to leg, keep clear of each other, and cross where drivers can stop for them."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from highway_nav.compiler.jit import helper, inline
+from highway_nav.compiler.records import Records
+from highway_nav.geometry.boxes import first_contact, in_frame
+from highway_nav.geometry.grid import LEVEL_GAP
+from highway_nav.geometry.segments import norm
+from highway_nav.sim.chance import between, uniform
+from highway_nav.sim.city.config import CityConfig
+from highway_nav.sim.scenes.scene import CompiledScene
+from highway_nav.sim.scenes.signals import OFF, RED, TURN_ON_RED, light_on, signal_time
+from highway_nav.sim.scenes.streets.records import FOOTWAY, JAYWALK, MARKED_CROSSING
+from highway_nav.sim.scenes.streets.roadsides import lane_clearance
+from highway_nav.sim.state import (
+    CROSSING,
+    LINGERING,
+    PARKED,
+    PEDESTRIAN,
+    STANDING,
+    STROLLING,
+    WAITING,
+    WALKING,
+    Car,
+    World,
+    remove,
+)
+from highway_nav.sim.traffic.announcing import add_walker
+from highway_nav.sim.traffic.occupancy import SIGNALS, Occupancy, first_occupant, is_ignored, next_occupant
+from highway_nav.sim.vehicles.placing import new_car
+
+_SIZE = 0.6  # [m]
+_SPEEDS = 1.0, 1.7  # [m/s]
+_LINGERERS, _LINGERING = 0.12, (5.0, 60.0)  # their share at first, and for how long [s]
+_ARRIVAL, _NEAR_ENOUGH = 0.4, 1.6  # [m] from a leg's end; and if someone stands there
+_STEP, _PERSONAL_SPACE, _BESIDE_CARS = 0.6, 0.9, 0.5  # [m]
+_LONGEST_HALF = 7.0  # [m] of a vehicle
+_WIDEST_SIDESTEP = 0.9  # [m] to the left of its leg
+_TURNING_BACK, _CROSSING_OVER = 0.01, 1.5  # the odds, against 1 for walking on
+_BLOCKED, _PATIENCE, _AT_LIGHTS = 4.0, 15.0, 70.0  # [s] before it turns back
+_BRAKING, _JAYWALK_BRAKING, _REACTION = 2.0, 3.0, 0.7  # [m/s2] that it asks of drivers, after so many [s]
+_WALK_TIME = 6.0  # [s] of red that it needs to set off
+_ROADSIDE, _WIDEST_ROAD = 0.9, 40.0  # [m]
+
+
+@inline
+def new_pedestrian(world: World, car: Car, x: float, y: float, z: float) -> None:
+    new_car(car, WALKING)
+    car.kind, car.length, car.width = PEDESTRIAN, _SIZE, _SIZE
+    car.x, car.y, car.z, car.last_x, car.last_y = x, y, z, x, y
+    car.driver.top_speed = between(world.dice, _SPEEDS[0], _SPEEDS[1])
+
+
+@helper
+def add_pedestrian(scene: CompiledScene, world: World, cars: Records[Car], me: int, site: int) -> None:
+    """At the start of a leg. The slot stays empty if someone is there."""
+    car, leg = cars[me], scene.streets.legs[site]
+    new_pedestrian(world, car, leg.x - leg.ux * leg.length, leg.y - leg.uy * leg.length, leg.z)
+    for number in range(world.first_walker, world.end_local):
+        other, room = cars[number], _PERSONAL_SPACE if number < world.first_parked else 0.0
+        if abs(other.x - car.x) < room and abs(other.y - car.y) < room and number != me:
+            remove(car)
+            return
+    _take_leg(scene, car, site)
+    face(car, leg.ux, leg.uy)
+    if leg.kind == FOOTWAY and uniform(world.dice) < _LINGERERS:
+        car.walk.stage, car.driver.until_release = (
+            LINGERING,
+            between(world.dice, _LINGERING[0], _LINGERING[1]),
+        )
+    car.speed = car.driver.top_speed * (car.walk.stage == STROLLING)
+
+
+@inline
+def face(car: Car, ux: float, uy: float) -> None:
+    scale = 1.0 / norm(ux, uy)
+    car.hx, car.hy, car.heading = ux * scale, uy * scale, math.atan2(uy, ux)
+
+
+@inline
+def _take_leg(scene: CompiledScene, car: Car, number: int) -> None:
+    leg, walk = scene.streets.legs[number], car.walk
+    walk.leg, walk.x, walk.y, walk.stage = number, leg.x, leg.y, STROLLING if leg.kind == FOOTWAY else WAITING
+    car.z, car.driver.waiting_time = leg.z, 0.0
+
+
+@helper
+def roadside_from(scene: CompiledScene, x: float, y: float, z: float, ux: float, uy: float) -> float:
+    """How far in this direction the first point is that lies clear of the lanes."""
+    way = 0.0
+    while way < _WIDEST_ROAD:
+        gap = lane_clearance(scene.graph, x + ux * way, y + uy * way, z)[0]
+        if gap >= _ROADSIDE:
+            break
+        way += max(_ROADSIDE - gap, 0.1)
+    return way
+
+
+@inline
+def move_pedestrians(world: World, cars: Records[Car]) -> None:
+    for car in cars[world.first_walker : world.first_parked]:
+        if car.role == WALKING:
+            run, car.last_x, car.last_y = car.speed * world.dt, car.x, car.y
+            car.x, car.y = car.x + run * car.hx, car.y + run * car.hy
+
+
+@helper
+def steer_pedestrians(
+    scene: CompiledScene,
+    occupancy: Occupancy,
+    world: World,
+    config: CityConfig,
+    cars: Records[Car],
+    order: NDArray[np.int32],
+) -> None:
+    dt = world.dt * world.decide_every
+    for me in range(world.first_walker, world.first_parked):
+        car, walk, driver = cars[me], cars[me].walk, cars[me].driver
+        if car.role != WALKING:
+            continue
+        if car.crashed or walk.stage == LINGERING:
+            driver.until_recovery, driver.until_release = (
+                driver.until_recovery - dt,
+                driver.until_release - dt,
+            )
+            car.speed, car.crashed = 0.0, car.crashed and driver.until_recovery > 0.0
+            walk.stage = STROLLING if walk.stage == LINGERING and driver.until_release <= 0.0 else walk.stage
+            continue
+        way = norm(walk.x - car.x, walk.y - car.y)
+        if way < (_NEAR_ENOUGH if driver.waiting_time > 0.0 else _ARRIVAL) and walk.stage != WAITING:
+            _choose_leg(scene, world, config, car)
+        if walk.stage == WAITING and _may_cross(scene, occupancy, world, cars, me):
+            walk.stage = CROSSING
+        car.speed = 0.0
+        if walk.stage == STROLLING or walk.stage == CROSSING:
+            _step(scene, cars, order, car, dt)
+        driver.waiting_time = 0.0 if car.speed > 0.0 else driver.waiting_time + dt
+        if driver.waiting_time > _BLOCKED and walk.stage != LINGERING:
+            _give_up(scene, car)
+
+
+@inline
+def _choose_leg(scene: CompiledScene, world: World, config: CityConfig, car: Car) -> None:
+    if car.walk.leg < 0:
+        car.walk.stage, car.driver.until_release = LINGERING, math.inf
+        return
+    legs, total, chosen = scene.streets.legs, 0.0, 0
+    last = legs[car.walk.leg]
+    for number in range(last.first_next, last.end_next):
+        kind, odds = legs[number].kind, 1.0
+        if number == last.back:
+            odds = _TURNING_BACK
+        elif kind == MARKED_CROSSING:
+            odds = _CROSSING_OVER
+        elif kind == JAYWALK:
+            odds = config.jaywalking_share
+        total += odds
+        if uniform(world.dice) * total < odds:
+            chosen = number
+    _take_leg(scene, car, chosen if total > 0.0 else last.back)
+
+
+@inline
+def _give_up(scene: CompiledScene, car: Car) -> None:
+    """Blocked on the road, it first lets the traffic move on. If its way stays shut, it turns back."""
+    walk, waited = car.walk, car.driver.waiting_time
+    if walk.stage == CROSSING:
+        walk.stage = WAITING
+    if walk.leg >= 0:
+        leg = scene.streets.legs[walk.leg]
+        is_at_curb = walk.stage == WAITING and norm(walk.x - car.x, walk.y - car.y) > leg.length - 1.0
+        if (
+            not is_at_curb
+            or leg.kind == JAYWALK
+            or waited > (_AT_LIGHTS if leg.signalled >= 0 else _PATIENCE)
+        ):
+            _take_leg(scene, car, leg.back)
+    else:
+        way = roadside_from(scene, car.x, car.y, car.z, -car.hx, -car.hy)
+        walk.x, walk.y, car.driver.waiting_time = car.x - car.hx * way, car.y - car.hy * way, 0.0
+        face(car, -car.hx, -car.hy)
+
+
+@helper
+def _may_cross(scene: CompiledScene, occupancy: Occupancy, world: World, cars: Records[Car], me: int) -> bool:
+    car, braking = cars[me], _JAYWALK_BRAKING
+    if car.walk.leg >= 0:
+        leg, time = scene.streets.legs[car.walk.leg], signal_time(world)
+        braking = _JAYWALK_BRAKING if leg.kind == JAYWALK else _BRAKING
+        if leg.signalled >= 0 and norm(car.walk.x - car.x, car.walk.y - car.y) > leg.length - 1.0:
+            for then in (time, time + _WALK_TIME):
+                if light_on(scene, leg.signalled, then) not in (OFF, RED, TURN_ON_RED):
+                    return False
+    first = occupancy.used[0]
+    add_walker(scene, occupancy, car, me, True)
+    for ground in occupancy.items[first : occupancy.used[0]]:
+        item = first_occupant(occupancy, ground.lane)
+        while item >= 0:
+            occupant = occupancy.items[item]
+            item, apart = next_occupant(occupancy, occupant), ground.station - occupant.station
+            if cars[occupant.car].role == WALKING or occupant.flags == SIGNALS or is_ignored(car, occupant):
+                continue
+            speed, reach = max(occupant.speed, 0.0), ground.half_length + occupant.half_length
+            stopping = speed * (speed / (2 * braking) + _REACTION) + 1.0 if speed > STANDING else 0.0
+            if -reach < apart < reach + stopping:
+                return False
+    path = occupancy.trial[0]
+    path.length, path.width = path.length - 1.0, _SIZE + _BESIDE_CARS
+    for other in cars[world.first_parked : world.end_local]:
+        if (
+            other.role == PARKED
+            and abs(other.x - car.x) < path.length + 3.0
+            and first_contact(path, other) <= 1.0
+        ):
+            return False
+    return True
+
+
+@inline
+def _step(scene: CompiledScene, cars: Records[Car], order: NDArray[np.int32], car: Car, dt: float) -> None:
+    """Straight for its point if it can. It follows one who goes its way, and passes any other on the left."""
+    dx, dy = car.walk.x - car.x, car.walk.y - car.y
+    way = max(norm(dx, dy), 1e-6)
+    ux, uy, speed = dx / way, dy / way, min(car.driver.top_speed, way / dt)
+    for _ in range(3):
+        blocker = _blocker(cars, order, car, ux, uy, max(_STEP, 2 * speed * dt))
+        if blocker < 0:
+            break
+        other = cars[blocker]
+        if other.role == WALKING and other.speed > 0.0 and other.hx * ux + other.hy * uy > 0.7:
+            speed = min(speed, 0.9 * other.speed)
+            break
+        if other.role != WALKING or _sidestep(scene, car) > _WIDEST_SIDESTEP:
+            return
+        ux, uy = (ux + uy) / math.sqrt(2.0), (uy - ux) / math.sqrt(2.0)
+    else:
+        return
+    car.speed = speed
+    if ux * car.hx + uy * car.hy < 1.0 - 1e-6 and speed > 1e-3:
+        face(car, ux, uy)
+
+
+@inline
+def _sidestep(scene: CompiledScene, car: Car) -> float:
+    """How far to the left of its leg it is."""
+    if car.walk.leg < 0:
+        return 0.0
+    leg = scene.streets.legs[car.walk.leg]
+    return (car.x - leg.x) * leg.uy - (car.y - leg.y) * leg.ux
+
+
+@helper
+def _blocker(
+    cars: Records[Car], order: NDArray[np.int32], car: Car, ux: float, uy: float, step: float
+) -> int:
+    """Someone whom a step this way would bring too near, or -1. Vehicles count only on the road."""
+    x, y, is_crossing = car.x + step * ux, car.y + step * uy, car.walk.stage == CROSSING
+    reach, found = step + (_LONGEST_HALF if is_crossing else _PERSONAL_SPACE), -1
+    for side in (1, -1):
+        for rank in range(car.rank + side, len(cars) if side > 0 else -1, side):
+            other = cars[order[rank]]
+            if abs(other.x - car.x) > reach:
+                break
+            if abs(other.y - car.y) > reach or abs(other.z - car.z) >= LEVEL_GAP:
+                continue
+            if other.role == WALKING:
+                is_ahead = (other.x - car.x) * ux + (other.y - car.y) * uy > 0.0
+                if (
+                    is_ahead
+                    and norm(other.x - x, other.y - y) < _PERSONAL_SPACE
+                    and (found < 0 or other.speed == 0.0)
+                ):
+                    found = order[rank]
+            elif is_crossing:
+                ahead, right = in_frame(other, x - other.x, y - other.y)
+                if (
+                    abs(ahead) < other.length / 2 + _BESIDE_CARS
+                    and abs(right) < other.width / 2 + _BESIDE_CARS
+                ):
+                    return order[rank]  # type: ignore[no-any-return]
+    return found

@@ -1,0 +1,180 @@
+"""Keeps the streets around the agents full, as they move."""
+
+import math
+
+import numpy as np
+
+from highway_nav.compiler.bundle import Bundle, array, records
+from highway_nav.compiler.jit import helper
+from highway_nav.compiler.records import zeros
+from highway_nav.geometry.segments import norm
+from highway_nav.navigation.lateral import centre
+from highway_nav.sim.batch import Batch, row_of, scene_of
+from highway_nav.sim.chance import between, uniform
+from highway_nav.sim.city.circles import BAND, dismiss, draw_sites, free_slot, is_out_of_sight, radius_for
+from highway_nav.sim.city.config import HAZARD_NUMBERS, CityConfig
+from highway_nav.sim.city.hazard_sites import PLANNED, UNUSED, plan_hazards
+from highway_nav.sim.city.hazards import count_ahead, play_hazard, release, stage_hazard
+from highway_nav.sim.city.local_traffic import CYCLISTS_PER_CAR, Spacing, add_driver
+from highway_nav.sim.city.parked import park
+from highway_nav.sim.city.pedestrians import add_pedestrian, steer_pedestrians
+from highway_nav.sim.city.time_limit import time_for_route
+from highway_nav.sim.scenes.capacity import DRAWN_HAZARDS, DRIVER_SLOTS, PARKED_SLOTS, WALKER_SLOTS
+from highway_nav.sim.scenes.scene import table_of
+from highway_nav.sim.state import ABSENT, give_id, remove
+from highway_nav.sim.traffic.occupancy import Occupancy
+from highway_nav.sim.vehicles.collisions import sort_cars
+
+# The chance that a site has a road user, at a density of 1.
+_DRIVER_CHANCE, _WALKER_CHANCE, _PARKED_CHANCE = 0.16, 0.12, 0.5
+_PARKED, _WALKERS, _DRIVERS = range(3)
+_QUEUE_SPEEDS = 3.0, 6.0  # [m/s]
+_QUEUE_SLOTS = 0.8  # of `DRIVER_SLOTS`
+_STRIDE, _INTERVAL = 8.0, 1.0  # An agent's circle is kept up after so many metres, or seconds.
+_MOST_SITES = 4096
+
+
+class CityScratch(Bundle):
+    sites = array(np.int32)
+    spacings = records(Spacing)  # by slot
+
+
+def new_city_scratch(cars: int) -> CityScratch:
+    return CityScratch(sites=np.zeros(_MOST_SITES, np.int32), spacings=zeros(Spacing, cars))
+
+
+@helper
+def _actor_slots(config: CityConfig, agents: int) -> int:
+    """Of drivers, and as many of pedestrians."""
+    count = DRAWN_HAZARDS if config.hazard_rate * config.density > 0.0 else 0
+    for first in range(0, len(config.hazards), HAZARD_NUMBERS):
+        count += config.hazards[first] >= 0.0
+    return agents * count
+
+
+@helper
+def open_streets(batch: Batch, config: CityConfig, index: int) -> None:
+    """Draw how busy the episode is, and give it slots to match. They must stay within `local_slots`."""
+    world, cars, dice = batch.worlds[index], batch.cars[index], batch.worlds[index].dice
+    world.crowding = between(dice, 1.0 - config.density_spread, 1.0 + config.density_spread)
+    has_queue = uniform(dice) < config.queue_chance * min(config.density * config.traffic_density, 1.0)
+    world.queue_speed = between(dice, _QUEUE_SPEEDS[0], _QUEUE_SPEEDS[1]) if has_queue else math.inf
+    scale, busy, actors = (
+        world.agents * config.density,
+        world.crowding / 2,
+        _actor_slots(config, world.agents),
+    )
+    driving = max(config.traffic_density, config.cyclist_density) * (
+        max(busy, _QUEUE_SLOTS) if has_queue else busy
+    )
+    world.first_local = world.count
+    world.first_walker = world.first_local + actors + math.ceil(DRIVER_SLOTS * scale * driving)
+    world.first_parked = (
+        world.first_walker + actors + math.ceil(WALKER_SLOTS * scale * config.pedestrian_density * busy)
+    )
+    world.end_local = world.first_parked + math.ceil(PARKED_SLOTS * scale * config.parked_density)
+    for slot in range(world.first_local, world.end_local):
+        remove(cars[slot])
+        cars[slot].goal = cars[slot].track = -1
+        batch.order[index, slot] = cars[slot].rank = slot
+    world.count, world.traffic = world.end_local, world.traffic + world.end_local - world.first_local
+    for number in range(world.agents):
+        for hazard in batch.hazards[row_of(batch, index, number)]:
+            hazard.stage = UNUSED
+
+
+@helper
+def plan_trip(batch: Batch, config: CityConfig, index: int, number: int, chains: bool) -> bool:
+    """The hazards and the time limit for an agent's new goal. Did all of the user's hazards find a place?
+
+    The limit is a whole world's. With several agents, or if one `chains` goals, only first trips raise it.
+    """
+    world, car, agent = batch.worlds[index], batch.cars[index, number], batch.agents[index, number]
+    scene, hazards = scene_of(batch, world), batch.hazards[row_of(batch, index, number)]
+    for hazard in hazards:
+        release(batch.cars[index], hazard)
+    nearest = agent.surroundings.radius + BAND if agent.surroundings.radius > 0.0 else 0.0
+    all_fit = plan_hazards(scene, world, config, car, agent, hazards, nearest)
+    ahead = batch.outcomes[index, number].hazards_ahead = count_ahead(hazards)
+    agent.surroundings.goal, is_alone = table_of(scene, car).goal, world.agents == 1 and not chains
+    is_open = math.isnan(world.config.duration) and math.isnan(agent.log_delay)
+    if is_open and not math.isnan(config.route_time_factor) and (is_alone or world.ticks == 0):
+        limit = world.ticks * world.dt + time_for_route(scene, world, car, config.route_time_factor, ahead)
+        world.duration = limit if is_alone else max(world.duration, limit)
+    return all_fit
+
+
+@helper
+def keep_up(
+    batch: Batch, occupancy: Occupancy, scratch: CityScratch, config: CityConfig, index: int, chains: bool
+) -> None:
+    """After a physics step in which the traffic decided, while its occupancy still holds."""
+    world, agents = batch.worlds[index], batch.agents[index, : batch.worlds[index].agents]
+    scene, cars, has_changed = scene_of(batch, world), batch.cars[index, : world.count], False
+    for number in range(len(agents)):
+        hazards, outcome = batch.hazards[row_of(batch, index, number)], batch.outcomes[index, number]
+        if cars[number].controlled and not outcome.terminated:
+            if agents[number].surroundings.goal != table_of(scene, cars[number]).goal:
+                plan_trip(batch, config, index, number, chains)
+            for hazard in hazards:
+                if hazard.stage != UNUSED:
+                    play_hazard(scene, occupancy, world, cars, number, agents[number], hazard, outcome)
+            outcome.hazards_ahead = count_ahead(hazards)
+    steer_pedestrians(scene, occupancy, world, config, cars, batch.order[index])
+    for number in range(len(agents)):
+        car, last = cars[number], agents[number].surroundings
+        is_due = (
+            norm(car.x - last.x, car.y - last.y) > _STRIDE or (world.ticks - last.tick) * world.dt > _INTERVAL
+        )
+        if car.controlled and is_due:
+            if not has_changed:
+                dismiss(world, cars, len(agents))
+            fill_circle(batch, occupancy, scratch, config, index, number)
+            has_changed = True
+    if has_changed:
+        sort_cars(cars, batch.order[index], 1)
+
+
+@helper
+def fill_circle(
+    batch: Batch, occupancy: Occupancy, scratch: CityScratch, config: CityConfig, index: int, number: int
+) -> None:
+    """All of it for an agent that has just started, or else its band."""
+    world, agents = batch.worlds[index], batch.agents[index, : batch.worlds[index].agents]
+    scene, cars, agent = scene_of(batch, world), batch.cars[index, : world.count], agents[number]
+    car, streets, actors = cars[number], scene.streets, _actor_slots(config, len(agents))
+    for hazard in batch.hazards[row_of(batch, index, number)]:
+        if hazard.stage == PLANNED:
+            stage_hazard(scene, occupancy, world, cars, agents, number, hazard, actors)
+    for kind in (_PARKED, _WALKERS, _DRIVERS):
+        if kind == _PARKED:
+            grid, slot, end = streets.parking_sites, world.first_parked + 0, world.end_local
+            chance = _PARKED_CHANCE * config.parked_density
+        elif kind == _WALKERS:
+            grid, slot, end = streets.walker_sites, world.first_walker + actors, world.first_parked
+            chance = _WALKER_CHANCE * config.pedestrian_density * world.crowding
+        else:
+            grid, slot, end = streets.driver_sites, world.first_local + actors, world.first_walker
+            chance = config.traffic_density + CYCLISTS_PER_CAR * config.cyclist_density
+            chance *= _DRIVER_CHANCE * world.crowding
+        slot = free_slot(cars, slot, end)
+        if slot == end:
+            continue
+        count = draw_sites(grid, world, car, agent, chance * config.density, kind == _DRIVERS, scratch.sites)
+        for site in scratch.sites[:count]:
+            if kind == _PARKED:
+                park(scene, occupancy, world, config, cars, slot, site)
+            elif kind == _WALKERS:
+                add_pedestrian(scene, world, cars, slot, site)
+            elif is_out_of_sight(world, cars, agents, *centre(scene.graph.segments[site])):
+                add_driver(scene, occupancy, world, config, cars, slot, site, car, agent)
+            newcomer = cars[slot]
+            if newcomer.role != ABSENT and not is_out_of_sight(world, cars, agents, newcomer.x, newcomer.y):
+                remove(newcomer)
+            if newcomer.role != ABSENT:
+                give_id(world, newcomer)
+                slot = free_slot(cars, slot, end)
+                if slot == end:
+                    break
+    last = agent.surroundings
+    last.x, last.y, last.radius, last.tick = car.x, car.y, radius_for(world, car), world.ticks

@@ -1,0 +1,1 @@
+"""Where pedestrians walk, cars park, cyclists ride and buses fit, worked out for any map."""
