@@ -9,7 +9,7 @@ from highway_nav import __version__
 
 # Only the chosen command is imported, so that `--help` answers at once.
 COMMANDS = {
-    "demo": "generate a town and let the reference driver cross it",
+    "demo": "generate a city and let the reference driver cross it",
     "drive": "drive by keyboard, or record a film",
     "replay": "show a recorded or failed episode, or film it",
     "generate": "save a generated map and its picture",

@@ -1,5 +1,6 @@
 """Trained Stable-Baselines3 networks: saved with their config, and loaded without unpickling anything."""
 
+import inspect
 import io
 import json
 import pickle
@@ -19,6 +20,7 @@ from highway_nav import checks, storage
 from highway_nav.envs import normalization as vec_normalize
 from highway_nav.envs.config import updated
 from highway_nav.envs.registry import env_class_of
+from highway_nav.envs.spaces.observations import SENSORS
 from highway_nav.storage import MAX_UNPACKED_BYTES, POLICY_FACTS, FilePath
 
 DEFAULT_ENV = "nav-random-road-v0"
@@ -28,7 +30,7 @@ INTERFACE_KEYS = ("observation", "action", "policy_frequency", "simulation_frequ
 
 # A file may name no other: Gymnasium imports the module that an id names.
 _STOCK_TASKS = ("highway", "highway-fast", "merge", "roundabout", "intersection", "exit")
-ENV_IDS = (DEFAULT_ENV, "nav-parking-v0", "nav-scenario-v0", *(f"nav-{task}-v0" for task in _STOCK_TASKS))
+ENV_IDS = (DEFAULT_ENV, *(f"nav-{task}-v0" for task in ("city", "parking", "scenario", *_STOCK_TASKS)))
 _UNKNOWN = "unknown"  # in place of statistics that the model had already lost when it was saved
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "ReLU": lambda values: np.maximum(values, 0),
@@ -58,12 +60,25 @@ class Policy:
         given = {*merged, "env_id"} if env_id else set(merged)
         if lacking := [key for key in self.unsaved if key not in given]:
             raise ValueError(f"the policy was saved without its {', '.join(lacking)}: give that again")
+        if env_id in ENV_IDS and env_id != self.env_id and "env_id" not in self.unsaved:
+            offered = env_class_of(env_id).default_config()
+            merged |= {key: value for key, value in self.interface(env_id, config).items() if key in offered}
         return env_id or self.env_id, merged
 
     def interface(self, env_id: str, config: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Its values of `INTERFACE_KEYS`, with these changes, for a config of that environment."""
         own = env_class_of(self.env_id)
         merged = own.updated_config(own.updated_config(own.default_config(), self.config), config or {})
+        # A config is merged over the environment's defaults, which must add no option to the observation.
+        observation, usual = merged["observation"], env_class_of(env_id).default_config()["observation"]
+        if (
+            isinstance(observation, dict)
+            and observation.get("type") == usual["type"]
+            and usual["type"] in SENSORS
+        ):
+            options = inspect.signature(SENSORS[usual["type"]]).parameters
+            added = {key: options[key].default for key in usual.keys() & options.keys()}
+            merged["observation"] = added | observation
         if lacking := [key for key in self.unsaved if key in INTERFACE_KEYS and key not in (config or {})]:
             raise ValueError(f"the policy was saved without its {', '.join(lacking)}: give that again")
         return {key: merged[key] for key in INTERFACE_KEYS if key in merged}

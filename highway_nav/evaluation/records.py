@@ -7,6 +7,7 @@ import numpy as np
 
 from highway_nav.evaluation.comfort import is_comfortable
 from highway_nav.maps.scenario import KINDS
+from highway_nav.sim.city.config import HAZARDS
 from highway_nav.sim.engine.task import Task
 from highway_nav.sim.tasks.stock.base import StockTask
 from highway_nav.sim.tasks.stock.highway import HighwayTask
@@ -79,6 +80,7 @@ def measures_of(samples: np.ndarray, scope: Scope) -> dict[str, Any]:
     in_lanes = 1.0 - float(runs[~steps["in_lane"]].sum()) / distance if scope.lanes and distance else 1.0
     penalty = in_lanes * math.prod(factor ** counts[name] for name, factor in PENALTIES.items())
     comfortable = is_comfortable(samples["speed"], samples["heading"], seconds / len(steps))
+    hazards = steps["hazard"][steps["hazard"] >= 0]
     measures = {
         "ending": ending_of(steps[-1]),
         "success": (arrived or not scope.goal) and not any(happened[flag] for flag in INFRACTIONS),
@@ -90,6 +92,8 @@ def measures_of(samples: np.ndarray, scope: Scope) -> dict[str, Any]:
         "route_completion": completion,
         "in_lanes": in_lanes,
         **counts,
+        "hazards": len(hazards),
+        "last_hazard": HAZARDS[hazards[-1]] if len(hazards) else None,
         "return": float(steps["reward"].sum()),
         "steps": len(steps),
         "seconds": seconds,

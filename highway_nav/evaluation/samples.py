@@ -37,6 +37,7 @@ class Sample(Record):
     label: Int32  # tells the agents of a trace apart
     hit_id: Int32
     hit_kind: Int8
+    hazard: Int8
     in_lane: bool
     at_fault: bool
     terminated: bool
@@ -84,7 +85,7 @@ def _take_samples(
         sample.label, sample.time = labels[item], world.ticks * world.dt
         sample.odometer, sample.heading, sample.speed = car.driver.odometer, car.heading, car.speed
         sample.first_action, sample.second_action = batch.actions[index, me, 0], batch.actions[index, me, 1]
-        sample.in_lane = batch.agents[index, me].in_lane
+        sample.in_lane, sample.hazard = batch.agents[index, me].in_lane, outcome.hazard
         sample.reward, sample.route_completion = outcome.reward, outcome.route_completion
         sample.hit_id, sample.hit_kind, sample.at_fault = outcome.hit_id, outcome.hit_kind, outcome.at_fault
         sample.terminated, sample.truncated = outcome.terminated, outcome.truncated

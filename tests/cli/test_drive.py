@@ -14,8 +14,11 @@ from highway_nav.cli.game.game import Game
 from highway_nav.cli.game.screens import Window, show_next
 from highway_nav.cli.game.trip import ARRIVED
 from highway_nav.cli.main import main
+from highway_nav.cli.streets import nearby
 from highway_nav.maps.road_map import MapLane, RoadMap, Sign
+from highway_nav.render.tween import between
 from highway_nav.render.window import open_window
+from highway_nav.sim.state import PARKED, WALKING
 from tests.scenes import exit_map, straight
 
 LOGGED = Path(__file__).parents[1] / "fixtures" / "sources" / "crossing.json"
@@ -170,9 +173,51 @@ def test_record_films_the_autopilot(tmp_path):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.gif", "a.mp4"]
 
 
-def test_only_a_town_gets_traffic_unasked():
+def opened(*words):
     parser = argparse.ArgumentParser()
     drive.add_arguments(parser)
-    lines = [], [str(LOGGED)], [str(LOGGED), "--traffic", "1"]
-    games = [drive.new_game(parser.parse_args(["--size", "400x240", *words])) for words in lines]
-    assert [game.env.config["vehicles_count"] for game in games] == [60, None, 1]
+    return drive.new_game(parser.parse_args(["--size", "400x240", *words]))
+
+
+def test_only_a_generated_map_is_filled_unasked():
+    lines = [], ["--traffic", "9"], [str(LOGGED)], [str(LOGGED), "--traffic", "1"], ["--density", "0"]
+    configs = [opened(*words).env.config for words in lines]
+    filled = [(config["vehicles_count"], config["density"], config["hazard_rate"] > 0) for config in configs]
+    assert filled == [(0, 1, True), (9, 0, False), (None, 0, False), (1, 0, False), (0, 0, False)]
+
+
+@pytest.mark.parametrize("seed", "012")
+def test_the_first_trip_starts_among_traffic(seed):
+    others = nearby(opened("--seed", seed).env)
+    assert ((others["kind"] == 0) & (others["speed"] > 2)).sum() >= 4
+
+
+def test_a_hazard_can_be_asked_for():
+    assert opened("--hazard", "jaywalker", "--density", "0").trip.info["hazards_ahead"] == 1
+
+
+def test_road_users_that_share_a_slot_are_not_taken_for_one():
+    env = opened().env
+    slots, reused, before = {}, 0, env.frame()
+    for _ in range(60):
+        for _ in range(30):
+            env.step(env.expert_action())
+        users, after = env.road_users, env.frame()
+        for slot in np.flatnonzero(users["present"]).tolist():
+            reused += slots.get(slot, users["id"][slot]) != users["id"][slot]
+            slots[slot] = users["id"][slot]
+        midway = between(before, after, 0.5).cars
+        assert np.hypot(midway["x"] - after.cars["x"], midway["y"] - after.cars["y"]).max() < 15
+        assert [tuple(each.position) for each in env.road.vehicles] == after.cars[["x", "y"]].tolist()
+        before = after
+    assert reused > 0
+
+
+@pytest.mark.parametrize("role", [WALKING, PARKED])
+def test_a_pedestrian_or_a_parked_car_that_python_moves_goes_straight_on(role):
+    env = opened().env
+    user = next(each for each in env.road.vehicles if each.record["role"] == role)
+    start, user.heading, user.speed = user.position.copy(), 0.0, 0.6
+    for _ in range(60):
+        env.step(env.expert_action())
+    assert user.position == pytest.approx(start + np.array([0.6, 0.0]))

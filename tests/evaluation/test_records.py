@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import savgol_filter
-from shapely import affinity, box
+from shapely import LineString, MultiPoint, Point
 
 from highway_nav import evaluate
 from highway_nav.evaluation.comfort import _filtered, is_comfortable
@@ -55,6 +55,7 @@ def test_a_long_contact_from_behind_is_one_collision_and_no_fault():
 def test_the_score_multiplies_completion_infractions_and_the_share_in_lanes():
     samples = np.zeros(11, Sample.dtype)
     samples["time"], samples["odometer"], samples["hit_id"] = np.arange(11), np.arange(11), -1
+    samples["hazard"] = -1
     samples["route_completion"], samples["in_lane"][:9] = 0.5, True
     samples["red_light"][[2, 5]] = samples["stop_sign"][7] = samples["off_road"][3:6] = True
     record = measures_of(samples, Scope(True, True, True))
@@ -69,19 +70,27 @@ def pair():
 
 @given(st.floats(12, 50), st.floats(-5, 5), st.floats(-3.1, 3.1), st.floats(0, 15))
 def test_time_to_collision_is_when_the_boxes_first_overlap(pair, ahead, right, heading, speed):
-    def outline(x, y, angle, run):
-        shape = affinity.rotate(box(run - 2.25, -0.95, run + 2.25, 0.95), angle, (0, 0), use_radians=True)
-        return affinity.translate(shape, x, y)
-
     put(pair.road.vehicles[0], 100, 0, 0, 10)
     put(pair.road.vehicles[1], 100 + ahead, right, heading, speed)
     pair.synchronise()
-    times = np.arange(0, TTC_HORIZON, 0.02)
-    meets = (
-        t for t in times if outline(0, 0, 0, 10 * t).intersects(outline(ahead, right, heading, speed * t))
+    # The boxes overlap while the other's centre, relative to the car's, is in their Minkowski sum.
+    corners, direction = (
+        np.array([2.25 + 0.95j, 2.25 - 0.95j, -2.25 - 0.95j, -2.25 + 0.95j]),
+        np.exp(1j * heading),
     )
+    sums, start, velocity = (
+        np.add.outer(corners, corners * direction).ravel(),
+        ahead + 1j * right,
+        speed * direction - 10,
+    )
+    end = start + velocity * TTC_HORIZON
+    inside = (
+        LineString([(ahead, right), (end.real, end.imag)])
+        & MultiPoint(np.c_[sums.real, sums.imag]).convex_hull
+    )
+    expected = TTC_HORIZON if inside.is_empty else Point(ahead, right).distance(inside) / abs(velocity)
     sample = Trace().add(pair.simulation.batch, np.arange(1), np.arange(1))[0]
-    assert sample["time_to_collision"] == pytest.approx(next(meets, TTC_HORIZON), abs=0.03)
+    assert sample["time_to_collision"] == pytest.approx(expected)
 
 
 def test_a_car_that_closes_from_behind_has_no_time_to_collision():

@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from highway_nav import RandomRoadEnv, __version__, evaluate
+from highway_nav import CityEnv, RandomRoadEnv, __version__, evaluate
 from highway_nav.cli.main import main
+from highway_nav.envs.config import copied
+from highway_nav.envs.policies import Policy
 from highway_nav.evaluation.intervals import count_interval, rate_interval, share_interval
 from highway_nav.evaluation.results import load_results
 from highway_nav.evaluation.scores import HELD_OUT_MAP_SEED
 from highway_nav.evaluation.suites import SUITES
-from tests.driving import META, logged, track
+from tests.driving import META, TOWN, logged, track
 from tests.scenes import ring_map
 
 EMPTY = {"vehicles_count": 0, "goal_distance": [40, 100], "duration": 60}
@@ -186,7 +188,23 @@ def test_a_suite_is_named_with_the_version():
 @pytest.mark.parametrize("name", SUITES)
 def test_every_suite_runs_and_is_documented(name):
     assert evaluate("random", suite=name, episodes=1).suite == f"{name}[:1]"
-    assert f"| `{name}` |" in (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text()
+    assert f"`{name}`" in (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text()
+
+
+def test_a_record_names_the_hazard_that_a_blind_driver_ran_into():
+    records = evaluate("blind", suite="stalled-car", episodes=2).records
+    assert ("collision", 1, "stalled_car") in [
+        (each["ending"], each["hazards"], each["last_hazard"]) for each in records
+    ]
+
+
+def test_a_policy_keeps_its_observation_in_an_environment_with_other_defaults(monkeypatch):
+    usual = CityEnv.default_config() | {"observation": {"type": "Driving", "signs": True, "waypoints": 3}}
+    monkeypatch.setattr(CityEnv, "default_config", lambda *_: copied(usual))
+    (size,) = RandomRoadEnv({"num_maps": 1}).observation_space.shape
+    policy = Policy(TOWN, {}, (size,), [(np.zeros((size, 2)), np.array([1.0, 1.0]))], "Tanh", False, None)
+    for where in {"env_id": "nav-city-v0"}, {"suite": "city"}:
+        assert evaluate(policy, episodes=1, **where).success_rate == 0
 
 
 def test_results_are_saved_whole_and_text_stays_text(tmp_path):

@@ -41,9 +41,9 @@ class Minimap:
 
         picture, camera = Canvas(side, side), self.camera
         picture.paste(self._roads, 0, 0)
-        picture.draw(
-            discs(camera.to_pixels(frame.cars["x"] + 1j * frame.cars["y"]), 1.3 * size, _TRAFFIC, 0.8)
-        )
+        # Pedestrians and parked cars would only smother the streets around the car.
+        shown = frame.cars[(frame.cars["kind"] == 0) & ((frame.cars["speed"] != 0) | frame.cars["braking"])]
+        picture.draw(discs(camera.to_pixels(shown["x"] + 1j * shown["y"]), 1.3 * size, _TRAFFIC, 0.8))
         picture.draw(polylines(camera.to_pixels(trip), 2.8 * size, palette.ROUTE))
         for radius, colour in ((6, palette.WHITE), (4.4, palette.GOAL)):
             picture.draw(discs(camera.to_pixels(as_complex(frame.goals)), radius * size, colour))

@@ -8,6 +8,7 @@ from highway_env.envs.common.action import ContinuousAction, DiscreteAction
 
 from highway_nav.cli.game.controls import Controls
 from highway_nav.geometry.curves import as_complex
+from highway_nav.maps.scenario import KINDS
 from highway_nav.navigation.route import Follower
 from highway_nav.render.frame import Frame
 from highway_nav.render.tween import between
@@ -90,6 +91,9 @@ class Trip:
         for key, note in _NOTES.items():
             if self.info.get(key):
                 self.tell(note)
+        if self.info["hit_id"] >= 0:
+            fault = "your fault" if self.info["at_fault"] else "not your fault"
+            self.tell(f"The collision with the {KINDS[self.info['hit_kind']]} was {fault}")
         if terminated:
             self.ending = next(reason for key, reason in _ENDINGS.items() if self.info.get(key))
         elif self.env.time >= self._log_end:

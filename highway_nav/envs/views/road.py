@@ -17,7 +17,7 @@ from highway_nav.maps.scenario import KINDS
 from highway_nav.road.frozen import frozen_copy
 from highway_nav.sim.scenes.stock_road import StockRoad, nearest_lane
 from highway_nav.sim.sensors.network import network_indices
-from highway_nav.sim.state import REPLAYED, TRAFFIC, Car
+from highway_nav.sim.state import PARKED, REPLAYED, TRAFFIC, WALKING, Car
 
 _FIELDS: Any = Car.dtype.fields
 _POSE = np.dtype(
@@ -147,9 +147,10 @@ class RoadView(Road):
         except ValueError:
             car["x"], car["y"], car["heading"], car["speed"] = known
             raise
-        if car["role"] == REPLAYED:  # It leaves its log, and rolls straight on.
+        is_set_loose = car["role"] in (REPLAYED, WALKING, PARKED)  # Python moves it straight on from here.
+        if is_set_loose:
             self.guests.append((self._views[number], number))
-        if car["role"] == REPLAYED or (pose[:3] != known[:3]).any():
+        if is_set_loose or (pose[:3] != known[:3]).any():
             self.simulation.relocate((0, number), jumped=True)
         if number < len(self.controlled):
             self.simulation.state.outcomes["speed"][0, number] = car["speed"]
