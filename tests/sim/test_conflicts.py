@@ -9,7 +9,7 @@ import shapely
 from highway_nav import Navigator, RoadMap
 from highway_nav.maps.road_map import MapLane
 from highway_nav.sim.scenes.conflicts import GIVES_WAY, GOES_FIRST, find_conflicts
-from tests.scenes import straight
+from tests.scenes import arc, straight
 from tests.sim.layouts import AHEAD, BOX, EAST, LEFT, NORTH, RIGHT, WEST, coming, crossroads, on_ramp
 from tests.sim.staging import film, staged
 
@@ -115,3 +115,14 @@ def test_a_ramp_merges_from_where_it_comes_within_a_cars_width():
     assert 0 < np.interp(-2, -y[1:], x[1:]) - main["enter"] < 6
     assert (main["precedence"], ramp["precedence"]) == (GOES_FIRST, GIVES_WAY) and main["joins"]
     assert ramp["shift"] == -main["shift"] == pytest.approx(np.diff(road_map.lane_lengths)[0], abs=0.01)
+
+
+def test_a_nose_that_reaches_over_a_dead_end_is_in_conflict():
+    lanes = [MapLane("stub", straight(-20, -3, 0), 10), MapLane("road", [(0, -50), (0, 50)], 10)]
+    assert set(conflicts_of(RoadMap.from_lanes(lanes))["lane"]) == {0, 1}
+
+
+def test_the_pieces_of_a_ring_are_not_in_conflict_with_each_other():
+    angles = np.linspace(2 * np.pi, 0, 9)
+    lanes = [MapLane(f"{n}", arc(20, *angles[n : n + 2], 8), 8, [(n + 1) % 8]) for n in range(8)]
+    assert len(conflicts_of(RoadMap.from_lanes(lanes))) == 0

@@ -25,6 +25,7 @@ WAITING_ROOM = 8.0
 _SHORT_LANE = 6.0  # [m] Lanes joined by less than this still lie end to end.
 _APPROACH = 12.0  # [m] A conflict this near the end of a road is one of the lanes that follow.
 _PARALLEL = 0.8  # the cosine between lanes on which one car can follow another
+_SAME_PLACE = 2.0  # [m]
 _SAMPLES = 6  # along a piece
 _MARGIN = 0.3  # [m] along a lane
 
@@ -77,6 +78,7 @@ def find_conflicts(
     contacts = contacts[
         ~np.isin(contacts["lane"] * count + contacts["other"], in_line) | contacts["is_head_on"]
     ]
+    contacts = contacts[~_is_one_way(links, lengths, contacts)]
     forking = np.isin(
         contacts["lane"] * count + contacts["other"], joined(links[:, ::-1], links) @ (count, 1)
     )
@@ -105,6 +107,21 @@ def _contacts(graph: Graph, car_size: tuple[float, float]) -> NDArray[Any]:
         contacts = zeros(_Contact, count)
         count = _find_contacts(sweeps, grid, sweeps["radius"].max(), np.full(len(sweeps), -1), contacts)
     return contacts[:count]
+
+
+def _is_one_way(links: NDArray[Any], lengths: NDArray[Any], contacts: NDArray[Any]) -> NDArray[np.bool_]:
+    """Is the contact where a trail runs on into a later lane of the same way? There, cars simply follow."""
+    is_forward = contacts["shift"] > 0
+    rows = np.flatnonzero(~np.isnan(contacts["shift"]) & ~contacts["is_wide"])
+    lanes = np.where(is_forward, contacts["lane"], contacts["other"])[rows]
+    targets, left = np.where(is_forward, contacts["other"], contacts["lane"]), np.abs(contacts["shift"][rows])
+    found = np.zeros(len(contacts), np.bool_)
+    for _ in range(4):
+        left = left - lengths[lanes]
+        taken, lanes = matches(lanes[left > -_SAME_PLACE], links)
+        rows, left = rows[left > -_SAME_PLACE][taken], left[left > -_SAME_PLACE][taken]
+        found[rows[(lanes == targets[rows]) & (left < _SAME_PLACE)]] = True
+    return found
 
 
 def _swapped(contacts: NDArray[Any]) -> NDArray[Any]:

@@ -56,17 +56,19 @@ def find_sweeps(graph: Graph, car_size: tuple[float, float]) -> NDArray[np.void]
         + 0.08 * length**2 * np.minimum(np.abs(segments["turn"]) / segments["length"], 0.18)
     )
     lanes["span"] = segments["length"]
+    # A car leaves the map when its centre is at a dead end, so its nose reaches further.
+    ends = lanes[graph.lanes["last"][graph.lanes["successor_count"] == 0]]
+    for name, step in (("x", ends["ux"]), ("y", ends["uy"]), ("station", 1.0)):
+        ends[name] += step * ends["length"]
+    ends["length"] = ends["span"] = length / 2
     runs, route = _runs(graph), Table(goal=-1, entries=np.zeros(len(segments), ENTRY))
     route.entries["ahead"][graph.lanes["last"]] = _straightest_successors(graph)
     trails, count = zeros(Sweep, 0), 12 * len(runs)
     while count > len(trails):
         trails = zeros(Sweep, count)
         count = _drive(graph, route, runs, car, trails)
-    return (
-        np.concatenate([as_bytes(lanes), as_bytes(trails)[:count]]).view(Sweep.dtype)[:, 0]
-        if count
-        else lanes
-    )
+    parts = [as_bytes(part) for part in (lanes, ends, trails[:count]) if len(part)]
+    return np.concatenate(parts).view(Sweep.dtype)[:, 0]
 
 
 def _runs(graph: Graph) -> NDArray[np.int64]:
