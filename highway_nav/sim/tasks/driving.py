@@ -10,9 +10,8 @@ from highway_nav.geometry.boxes import in_frame
 from highway_nav.geometry.segments import clamp
 from highway_nav.navigation.graph import Graph
 from highway_nav.navigation.matching import local
-from highway_nav.navigation.segments import as_int
 from highway_nav.sim.batch import scene_of
-from highway_nav.sim.chance import below, between, uniform
+from highway_nav.sim.chance import between, uniform
 from highway_nav.sim.city.config import CityConfig
 from highway_nav.sim.city.local_traffic import settle_speeds
 from highway_nav.sim.city.pedestrians import move_pedestrians
@@ -32,7 +31,6 @@ from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.logs import start_track, touches_another
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.signals import RED, STOP_SIGN, YELLOW, next_light, signal_time
-from highway_nav.sim.scenes.starts import LEAST_TIME
 from highway_nav.sim.sensors.road_rules import is_at_line, next_sign
 from highway_nav.sim.state import (
     CONTROLLED,
@@ -45,11 +43,11 @@ from highway_nav.sim.state import (
     World,
     remove,
 )
+from highway_nav.sim.tasks.crowded_starts import roomiest_start
 from highway_nav.sim.tasks.driving_expert import driving_action
 from highway_nav.sim.tasks.infractions import judge_entries
 from highway_nav.sim.traffic.announcing import fill_occupancy
 from highway_nav.sim.traffic.spawning import add_traffic, entry_speed
-from highway_nav.sim.traffic.stop_lines import free_run
 from highway_nav.sim.vehicles.collisions import sort_cars
 from highway_nav.sim.vehicles.controls import keep_speed
 from highway_nav.sim.vehicles.goals import draw_agent_goal, draw_trip
@@ -63,7 +61,6 @@ _START_SPEED = 4.0  # [m/s] unless a log or the config gives one
 _FAR_OFF = 10.0  # [m] from any lane's edge is off the road, on a map whose curbs have gaps
 _QUEUE_LENGTH = 40.0  # [m] before a light, in which a car may wait for it
 _TIME_TO_HALT = 5.0  # [s] that a car may take at a stop sign's line, to stop and pull away
-_SHORTEST_TRIP = 20.0  # [m]
 _SHORT_TRIP = 0.2  # of the range of `goal_distance`
 _WIDE_CAR = 2.6  # [m] with room on both sides
 _ASKEW = 0.06  # [rad] for each metre of `start_offset`
@@ -314,20 +311,7 @@ def _free_start(
         choosy = world.ticks > 0 and attempt < _CHOOSY_TRIES
         if is_free(scene, cars, start, 3 * START_CLEARANCE if choosy else START_CLEARANCE, 0.0):
             return start, 0.0
-    # On a crowded map, another trip's length or the flow's speed is better than a start in someone's way.
-    goal, count, first = car.goal, len(scene.spawns), below(world.dice, len(scene.spawns))
-    for number in range(3 * count):
-        spawn = car.place.segment = scene.spawns[(first + number) % count]
-        segment = scene.graph.segments[spawn]
-        run = max(free_run(scene, segment.lane, segment.station + segment.length + car.length), 0.0)
-        speed = min(0.4 * (number // count) * scene.speeds[spawn], math.sqrt(2 * BRAKING * run))
-        if is_free(scene, cars, spawn, START_CLEARANCE, speed):
-            draw_agent_goal(scene, world, car)
-            entry = table_of(scene, car).entries[spawn]
-            if _SHORTEST_TRIP < entry.cost < math.inf and entry.time >= min(LEAST_TIME, scene.graph.horizon):
-                return as_int(spawn), speed
-    car.goal = goal
-    return start, 0.0
+    return roomiest_start(scene, world, cars, car, start)
 
 
 @inline

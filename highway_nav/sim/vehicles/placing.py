@@ -18,6 +18,7 @@ _SIDE_CLEARANCE = 1.5  # [m] from a lane's centre
 _START_RUN = 7.5  # [m] of the clearance are a car's own way to a halt, at the usual speed of a start.
 _STRAIGHT = 6.0  # [m] Further along than this, the lane may have bent away from its segment's line.
 _BEND = 0.25  # metres sideways per metre
+_ONCOMING = -0.9  # the cosine of a car that is on the other side of the road, if it is not straight ahead
 
 
 @inline
@@ -86,20 +87,24 @@ def is_free(scene: CompiledScene, cars: Records[Car], index: int, clearance: flo
 
     The new car there has `speed`, or 0 if it is about as slow as at the usual start.
     """
-    segment = scene.graph.segments[index]
-    for car in cars:
-        if car.present:
-            along, across = local(segment, car.x, car.y)
-            away, sine = abs(along - segment.length / 2), abs(car.hx * segment.uy - car.hy * segment.ux)
-            reach = _SIDE_CLEARANCE + (car.width + sine * car.length) / 2
-            if away > _STRAIGHT:
-                reach += _BEND * away
-            towards = car.speed * (car.hx * segment.ux + car.hy * segment.uy) * (1.0 if along < 0.0 else -1.0)
-            own = (
-                speed if along < 0.0 else -speed
-            )  # like `towards`, so negative for one that the new car follows
-            closing = towards * abs(towards) - own * abs(own)
-            braking = max(closing, 0.0) / (2 * BRAKING) + max(towards, speed) - _START_RUN
-            if away < clearance + max(braking, 0.0) + car.length / 2 and abs(across) < reach:
-                return False
+    for car in cars:  # noqa: SIM110 (numba has no generators)
+        if car.present and clearance_from(scene, car, index, speed) < clearance:
+            return False
     return True
+
+
+@inline
+def clearance_from(scene: CompiledScene, car: Car, index: int, speed: float) -> float:
+    """What is left of the distance to a new car on the segment, after braking. It is inf off that lane."""
+    segment = scene.graph.segments[index]
+    along, across = local(segment, car.x, car.y)
+    away, sine = abs(along - segment.length / 2), abs(car.hx * segment.uy - car.hy * segment.ux)
+    reach = _SIDE_CLEARANCE + (car.width + sine * car.length) / 2
+    facing = car.hx * segment.ux + car.hy * segment.uy
+    if away > _STRAIGHT and facing > _ONCOMING:
+        reach += _BEND * away
+    towards = car.speed * facing * (1.0 if along < 0.0 else -1.0)
+    own = speed if along < 0.0 else -speed  # like `towards`, so negative for one that the new car follows
+    closing = towards * abs(towards) - own * abs(own)
+    braking = max(closing, 0.0) / (2 * BRAKING) + max(towards, speed) - _START_RUN
+    return away - max(braking, 0.0) - car.length / 2 if abs(across) < reach else math.inf
