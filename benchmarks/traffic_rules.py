@@ -35,6 +35,13 @@ JUNCTIONS = "priority traffic_light right_before_left priority_stop allway_stop 
 STOCK = "highway-v0 merge-v1 roundabout-v1 intersection-v2 exit-v1 racetrack-v1 u-turn-v1 two-way-v0"
 NEVER_ENDS = dict.fromkeys(("collision_terminal", "offroad_terminal", "navigation_failure_terminal"), False)
 INFRACTIONS = ("crashed", "off_road", "red_light", "stop_sign")
+OUR_DRIVERS = (
+    '<vType id="DEFAULT_VEHTYPE" carFollowModel="IDM" accel="2" decel="2.5" tau="1.35" minGap="2"'
+    ' speedFactor="normc(0.95,0.09,0.8,1.1)"/>'
+)
+REROUTING = (
+    " --device.rerouting.probability 1 --device.rerouting.period 30 --device.rerouting.adaptation-steps 30"
+)
 TIGHTEST = 4.5  # [m] The radius of a turn that no car of 5 m can take.
 
 
@@ -84,7 +91,7 @@ def overlap(a, b):
     return True
 
 
-SEEN = np.dtype([(name, "f8") for name in ("id", "x", "y", "heading", "stood", "touching")])
+SEEN = np.dtype([(name, "f8") for name in ("id", "x", "y", "heading", "stood", "gained", "touching")])
 TOTALS = np.dtype(
     [(name, "f8") for name in ("metres", "seconds", "collisions", "standstill", "jumps", "flips")]
 )
@@ -101,13 +108,16 @@ def judge(cars, heights, seen, totals):
         if last.id == car.id:
             moved = math.hypot(car.x - last.x, car.y - last.y)
             total.metres, total.seconds = total.metres + moved, total.seconds + 0.1
-            total.jumps += abs(moved - car.speed / 10) > 0.05
+            total.jumps += abs(moved - abs(car.speed) / 10) > 0.05
             turned = abs((car.heading - last.heading + math.pi) % (2 * math.pi) - math.pi)
             total.flips += turned > moved / TIGHTEST + 1e-6
-            last.stood = last.stood + 0.1 if moved < 0.01 else 0.0
+            # A car that backs up still stands, until it is past where it was.
+            ahead = (car.x - last.x) * math.cos(car.heading) + (car.y - last.y) * math.sin(car.heading)
+            last.gained = min(last.gained, 0.0) + math.copysign(moved, ahead)
+            last.stood = last.stood + 0.1 if last.gained < 0.01 else 0.0
             total.standstill = max(total.standstill, last.stood)
         else:
-            last.stood = 0.0
+            last.stood = last.gained = 0.0
         last.id, last.x, last.y, last.heading, last.touching = (
             car.id,
             car.x,
@@ -173,28 +183,34 @@ def traffic(road_map, file, arguments):
     return " | ".join(cells) + f" | longest red {longest_red(road_map):.0f} s"
 
 
-def sumo_speed(file, cars, seconds, seed):
-    """The mean speed of so many cars that SUMO keeps on the net, each on one random trip after another."""
+def sumo_speed(file, cars, seconds, seed, like_ours):
+    """The mean speed of so many cars that SUMO keeps on the net, each on one random trip after another.
+
+    They are SUMO's default drivers on fixed routes; or `like_ours`, which also go round jams.
+    """
     import sumolib
 
     net, rng = sumolib.net.readNet(str(file)), np.random.default_rng(seed)
     edges, vehicles = [edge for edge in net.getEdges() if edge.allows("passenger")], []
     while len(vehicles) < 40 * cars:
-        route, metres = [rng.choice(edges)], 0.0
+        route, goals, metres = [rng.choice(edges)], [], 0.0
         for goal in rng.choice(edges, 200):
             leg, length = net.getShortestPath(route[-1], goal, vClass="passenger")
-            route, metres = (route + list(leg[1:]), metres + length) if leg else (route, metres)
+            if leg and len(leg) > 1:
+                route, goals, metres = route + list(leg[1:]), [*goals, goal.getID()], metres + length
             if metres > 15 * seconds:
                 break
         ids = " ".join(edge.getID() for edge in route)
         start = 'depart="0" departPos="random_free" departLane="best"'
+        start += f' via="{" ".join(goals[:-1])}"' * (len(goals) > 1)
         vehicles.append(f'<vehicle id="{len(vehicles)}" {start}><route edges="{ids}"/></vehicle>')
         if len(vehicles) >= cars and metres > 15 * seconds and len(vehicles) >= 4 * cars:
             break
     with tempfile.TemporaryDirectory() as folder:
         routes, summary = Path(folder, "routes.xml"), Path(folder, "summary.xml")
-        routes.write_text(f"<routes>{''.join(vehicles)}</routes>")
+        routes.write_text(f"<routes>{OUR_DRIVERS * like_ours}{''.join(vehicles)}</routes>")
         options = f"--max-num-vehicles {cars} --end {seconds} --step-length 0.1 --seed {seed}"
+        options += REROUTING * like_ours
         sumo_tool("sumo", "-n", file, "-r", routes, "--summary-output", summary, *options.split())
         steps = [
             (int(step.get("running")), float(step.get("meanSpeed")))
@@ -211,8 +227,12 @@ def speed(road_map, file, arguments):
     for cars in (20, round(road_map.lane_lengths.sum() / 100)):
         env = traffic_env(road_map, cars, arguments.seed)
         found, cars = watch(env, seconds), env.config["vehicles_count"]
-        ours, theirs = found["metres"] / found["seconds"], sumo_speed(file, cars, seconds, arguments.seed)
-        cells.append(f"{cars:4} cars {ours:5.1f} m/s, SUMO {theirs:5.1f}: {ours / theirs - 1:+4.0%}")
+        ours = found["metres"] / found["seconds"]
+        usual, alike = (sumo_speed(file, cars, seconds, arguments.seed, like) for like in (False, True))
+        cells.append(
+            f"{cars:4} cars {ours:4.1f} m/s, SUMO {usual:4.1f}: {ours / usual - 1:+5.0%}, "
+            f"with our drivers {alike:4.1f}: {ours / alike - 1:+5.0%}"
+        )
     return " | ".join(cells)
 
 
@@ -221,12 +241,13 @@ def trips(road_map, count, seed, worlds, **config):
     envs = gym.make_vec(ID, worlds, config={"scenarios": road_map} | config)
     envs.reset(seed=seed)
     rows, endings = envs.num_envs, {}
-    done, stood, longest = np.zeros(rows, int), np.zeros(rows), 0.0
+    done, stood, gained, longest = np.zeros(rows, int), np.zeros(rows), np.zeros(rows), 0.0
     faults = np.zeros((len(INFRACTIONS), rows), bool)
     for _ in range(count * 20_000):
         _, _, terminated, truncated, info = envs.step(envs.expert_actions())
         faults |= [info[name] for name in INFRACTIONS]
-        stood = np.where(np.abs(info["speed"]) < 0.1, stood + 1 / config.get("policy_frequency", 10), 0.0)
+        gained = np.where(terminated | truncated, 0.0, np.minimum(gained, 0.0)) + info["speed"] / 10
+        stood = np.where(gained < 0.01, stood + 0.1, 0.0)
         longest = max(longest, stood.max())
         for row in np.flatnonzero(terminated | truncated):
             ending = "success" if info["is_success"][row] else "timeout" if truncated[row] else "lost"
