@@ -96,6 +96,9 @@ class Driver(Record):
 
 # A claim's status: it lacks nothing or may not ask; it asks; or it would ask, but could not leave.
 NO_CLAIM, WANTS, NO_ROOM = range(3)
+# To end a gridlock, a car squeezes by another, backs off for one, or backs up and then squeezes by.
+# After that it is wary: it heeds bodies as well as claims.
+NO_MANOEUVRE, WARY, SQUEEZES, BACKS_OFF, SHUNTS = range(5)
 
 
 class Claim(Record):
@@ -106,11 +109,15 @@ class Claim(Record):
     inside: float  # where the passage that it has entered ends
     refused: Float32  # how long it has asked in vain at this line [s]
     idle: Float32  # how long it has stood with no reason [s]
+    manoeuvre_end: Float32  # where its manoeuvre ends
+    manoeuvre_time: Float32  # how long that may still take [s]
     halted_at: Int32  # the zone at whose stop sign it has halted, or -1
     waits_for: Int32  # the car that holds it up, or -1
     rival: Int32  # a starved car at a red light, in whose way it must not come to wait; or -1
     status: Int8
     rank: Int8  # see `rank_under`
+    manoeuvre: Int8
+    lock: Int8  # of its wheels when it backs up, in hundredths of a full lock to the right
     circles: bool  # Its route never leaves the junction ahead, such as a roundabout, so it needs another.
     is_early: bool  # It has yet to drive up to its line.
     is_at_red: bool  # It is starved, and its green is not yet near.
@@ -291,6 +298,7 @@ def drop_claim(car: Car) -> None:
     claim, driver = car.claim, car.driver
     claim.held = claim.wanted = claim.inside = -math.inf
     claim.status, claim.waits_for, claim.presses_on = NO_CLAIM, -1, False
+    claim.manoeuvre, claim.lock, claim.manoeuvre_end, claim.manoeuvre_time = NO_MANOEUVRE, 0, 0.0, 0.0
     driver.shift, driver.signal, driver.borrowed = 0.0, 0, -1
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from highway_nav.compiler.jit import inline
+from highway_nav.compiler.jit import helper, inline
 from highway_nav.geometry.boxes import in_frame
 from highway_nav.geometry.segments import clamp
 from highway_nav.navigation.graph import Graph
@@ -18,9 +18,11 @@ USUAL_SLOPE, STEEPEST_SLOPE = 0.4, 1.0
 """Metres sideways per metre: of a slow lane change, and of pulling out from behind something."""
 LOOK_AHEAD = 3.0
 """[m] at least."""
+FULL_LOCK = 100
+"""The largest `Claim.lock`."""
 
 _SWING_SLOPE = 0.3  # [1/m]
-_FULL_LOCK = math.sin(math.atan(0.5))  # the sine of the slip angle with the wheels at 45 degrees
+_MOST_SLIP = math.sin(math.atan(0.5))  # the sine of the slip angle with the wheels at 45 degrees
 
 
 @inline
@@ -52,14 +54,51 @@ def aim_point(graph: Graph, table: Table, car: Car, index: int, distance: float)
 
 @inline
 def roll(graph: Graph, table: Table, car: Car, run: float) -> bool:
-    """Drive `run` metres along the route, by the bicycle model. False if the map ends.
-
-    Its angles are small, so series stand in for trigonometry, which would cost more than all the rest.
-    """
+    """Drive `run` metres along the route, by the bicycle model. False if the map ends."""
     distance = max(LOOK_AHEAD, 1.5 * run)
     ahead, right = aim_point(graph, table, car, car.place.segment, distance)
     bearing = right / max(ahead + abs(right) / 3, 1e-9)  # close to the angle, up to the steering's limit
-    slip = clamp(bearing * car.length / (car.length + distance - run), -_FULL_LOCK, _FULL_LOCK)  # its sine
+    slip = clamp(bearing * car.length / (car.length + distance - run), -_MOST_SLIP, _MOST_SLIP)
+    _run_arc(car, run, slip)
+    return _follow_segments(graph, table, car)
+
+
+@helper
+def roll_back(graph: Graph, car: Car, run: float) -> None:
+    """Reverse `run` metres with the wheels at `claim.lock`. The car keeps to the lanes that it came by."""
+    _run_arc(car, -run, car.claim.lock * (_MOST_SLIP / FULL_LOCK))
+    place = car.place
+    place.along, place.offset = local(graph.segments[place.segment], car.x, car.y)
+    while place.along < 0.0:
+        if place.segment > graph.lanes[place.lane].first:
+            place.segment -= 1
+        elif place.previous_lane >= 0:
+            place.lane, place.previous_lane = place.previous_lane, -1
+            place.segment = graph.lanes[place.lane].last
+        else:
+            break
+        car.z = graph.segments[place.segment].z
+        place.along, place.offset = local(graph.segments[place.segment], car.x, car.y)
+
+
+@inline
+def lock_of(car: Car) -> int:
+    """With which the car would back along the arc that it came by."""
+    return round(FULL_LOCK * clamp(math.sin(math.atan(math.tan(car.steering) / 2)) / _MOST_SLIP, -1.0, 1.0))
+
+
+@inline
+def backing_steering(car: Car) -> float:
+    """The wheel angle of `claim.lock`."""
+    return math.atan(2 * math.tan(math.asin(car.claim.lock * (_MOST_SLIP / FULL_LOCK))))
+
+
+@inline
+def _run_arc(car: Car, run: float, slip: float) -> None:
+    """`slip` is the sine of the slip angle.
+
+    The angles are small, so series stand in for trigonometry, which would cost more than all the rest.
+    """
     squared = slip * slip
     forward, sideways = run * (1.0 - squared * (1 / 2 + squared / 8)), run * slip
     car.x += forward * car.hx - sideways * car.hy
@@ -71,7 +110,6 @@ def roll(graph: Graph, table: Table, car: Car, run: float) -> bool:
     sin = turn * (1.0 - squared * (1 / 6 - squared * (1 / 120 - squared * (1 / 5040))))
     car.heading, car.hx, car.hy = car.heading + turn, car.hx * cos - car.hy * sin, car.hy * cos + car.hx * sin
     car.driver.odometer += run
-    return _follow_segments(graph, table, car)
 
 
 @inline

@@ -9,8 +9,8 @@ from highway_nav.navigation.navigator import Navigator
 from highway_nav.sim.scenes.scene import PreparedMap
 from highway_nav.sim.scenes.starts import draw_detours
 from tests.scenes import straight
-from tests.sim.layouts import AHEAD, BOX, EAST, LEFT, NORTH, RIGHT, coming, crossroads
-from tests.sim.staging import film, staged
+from tests.sim.layouts import AHEAD, BOX, EAST, LEFT, NORTH, RIGHT, coming, crossroads, two_way_road
+from tests.sim.staging import film, first, staged
 
 
 def two_lanes(length, onward=()):
@@ -97,3 +97,21 @@ def test_a_lane_that_ends_is_no_way_out_of_a_small_loop():
     road_map = RoadMap.from_lanes(lanes, lines=[straight(0, 60, 1.75)], line_kinds=[Line.BROKEN])
     sides = PreparedMap(Navigator(road_map)).scene((20.0, 100.0)).lanes["exit_side"]
     assert sides[:2].tolist() == [0, -1]
+
+
+def test_agents_rejoin_a_full_two_way_road_without_a_crash():
+    config = {"scenarios": two_way_road(), "vehicles_count": 0, "duration": 600, "goal_distance": [100, 500]}
+    envs = gym.make_vec("nav-scenario-v0", 2, config=config | {"controlled_vehicles": 32})
+    envs.reset(seed=0)
+    infos = [envs.step(envs.expert_actions())[4] for _ in range(1000)]
+    assert sum(info["is_success"].sum() for info in infos) > 2 * envs.num_envs
+    assert not any(info["crashed"].any() for info in infos)
+
+
+def test_a_car_at_an_all_way_stop_starts_as_the_one_before_it_clears():
+    ways = {(heading, AHEAD): {"sign": Sign.ALL_WAY_STOP} for heading in (EAST, NORTH)}
+    env, *_ = staged(crossroads(ways), (900, 900), coming(EAST, BOX + 4, 0), coming(NORTH, BOX + 6, 2))
+    cars = film(env, 15)
+    starts = first((cars.speed[:, 2] > 1) & (cars.along(2, NORTH) > -BOX - 3))
+    assert -BOX < cars.along(1, EAST)[starts] < 5
+    assert cars.along(2, NORTH)[-1] > BOX and not np.nansum(cars.crashed)

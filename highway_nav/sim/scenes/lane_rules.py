@@ -55,6 +55,7 @@ class LaneRules(Record):
     road_lanes: Int16  # how many its road has
     exit_side: Int8  # where to leave it: -1 left, 1 right
     is_passing_lane: bool
+    is_trap: bool  # It leads only onto a small loop, such as a roundabout's inner lane.
 
 
 def advised_speeds(graph: Graph) -> NDArray[np.float64]:
@@ -110,7 +111,7 @@ def _mark_drops(graph: Graph, lanes: NDArray[Any]) -> NDArray[np.int64]:
     if not graph.two_way:
         has_successor = chains["successor_count"] > 0
         _mark_exits(graph, lanes, neighbours, ~has_successor, has_successor)
-        trapped = _traps(graph, lanes["exit_side"] != 0)
+        lanes["is_trap"] = trapped = _traps(graph, lanes["exit_side"] != 0)
         has_run = chains["length"] > 2 * _MERGE_RUN
         # A neighbour that ends is no way out, or the two would send cars to each other.
         goes_on = ~trapped & (lanes["exit_side"] == 0)

@@ -12,15 +12,19 @@ from highway_nav.sim.batch import Batch, scene_of
 from highway_nav.sim.engine.task import Scratch
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.signals import signal_time
-from highway_nav.sim.state import Agent, Car, World
+from highway_nav.sim.state import BACKS_OFF, WARY, Agent, Car, World
+from highway_nav.sim.steering import backing_steering
+from highway_nav.sim.traffic.bodies import free_way
 from highway_nav.sim.traffic.following import behind_vacated, find_leader, gap_to
-from highway_nav.sim.traffic.gridlock import free_way
 from highway_nav.sim.traffic.lane_changes import drop_behind, is_safe, prospects
+from highway_nav.sim.traffic.manoeuvres import manoeuvre_speed
 from highway_nav.sim.traffic.occupancy import STALLED, Occupancy
 from highway_nav.sim.traffic.planning import plan
+from highway_nav.sim.traffic.right_of_way import is_clear_passage
 from highway_nav.sim.traffic.stop_lines import FIRM_BRAKING
 from highway_nav.sim.vehicles.braking import to_slow_down
 from highway_nav.sim.vehicles.controls import (
+    CONTINUOUS,
     DISCRETE,
     FASTER,
     IDLE,
@@ -41,6 +45,7 @@ _CREEPING = 0.01  # [m/s]
 _EDGING_SPEED, _EDGING_GAP = 3.0, 0.5  # [m/s], [m]
 _ONE_CHANGE = 1.5  # [m] short of its target lane's centre, a car is not sent on to the next
 _LAST_CHANCE = 8.0  # [m] before its lane stops leading to the goal, the driver waits for a gap
+_CHANGE_RUN = 10.0  # [m]
 _STAGGER = 12.0  # [m]
 _URGENT = 60.0  # [m] left for a change, from which it adapts its speed to a gap
 _LOGGED_HEADWAY = 0.6  # [s] People follow this closely, and a log's cars run into one that drops back.
@@ -61,7 +66,15 @@ def driving_action(batch: Batch, scratch: Scratch, index: int, me: int) -> tuple
         car.driver.headway = min(car.driver.headway, _LOGGED_HEADWAY)
     if controls.kind == DISCRETE:
         car.width += _DISCRETE_WOBBLE
-    target, acceleration, stop = _intentions(scene, scratch, cars, me, own, guide, signal_time(world), hold)
+    time = signal_time(world)
+    if car.claim.manoeuvre > WARY:
+        speed = manoeuvre_speed(scene, scratch.occupancy, cars, me, time, hold)[0]
+        if car.claim.manoeuvre >= BACKS_OFF and controls.kind == CONTINUOUS:
+            return as_action(controls, (speed - car.speed) / hold, backing_steering(car))
+        speed = max(speed, 0.0)
+        target, acceleration, stop = as_int(own), (speed - car.speed) / hold, speed * max(1.0, 3 * hold)
+    else:
+        target, acceleration, stop = _intentions(scene, scratch, cars, me, own, guide, time, hold)
     # The car moves at the speed from before each physics step, so it stops later than a smooth one would.
     stop -= max(car.speed, 0.0) * world.dt / 2
     acceleration = min(
@@ -116,6 +129,9 @@ def _intentions(
     target = guide
     if target == own and entry.change != 0:
         target = segment.left if entry.change < 0 else segment.right
+        is_optional = entry.time >= scene.graph.horizon
+        if target >= 0 and is_optional and scene.lanes[scene.graph.segments[target].lane].is_trap:
+            target = own  # It saves a few metres, but the way back out may be full.
     must_change = target >= 0 and target != own
     if occupancy.flags[0] & STALLED and not must_change:
         target = _lane_to_pass_on(scene, occupancy, car, me, own)
@@ -135,11 +151,17 @@ def _intentions(
     changing = scratch.cars[1]
     changing.driver.shift, changing.place.offset, changing.place.vacated = 0.0, target_offset, own
     ahead, imposed, run = prospects(scene, occupancy, changing, me, target)
-    if is_safe(ahead, imposed, 3.0 if under_way else 1.01) and not (run < 0.0 and left > _LAST_CHANCE):
-        there, stop = plan(scene, occupancy, cars, changing, me, target, target_along, time, hold)
+    # A change that can wait is made only with the room to finish it, or the car would block both lanes.
+    needed = 0.0 if left < _URGENT else _CHANGE_RUN / 4 if under_way else _CHANGE_RUN
+    if is_safe(ahead, imposed, 3.0 if under_way else 1.01) and (run >= needed or left <= _LAST_CHANCE):
+        there, stop_there = plan(scene, occupancy, cars, changing, me, target, target_along, time, hold)
         there = min(there, behind_vacated(scene, occupancy, cars, changing, me, own))
-        car.driver.shift, car.driver.slope = changing.driver.shift, changing.driver.slope
-        return target, there, stop
+        cuts_in = changing.claim.inside > car.driver.odometer > car.claim.inside and not under_way
+        if (stop_there >= needed or needed == 0.0) and (
+            not cuts_in or is_clear_passage(scene, occupancy, cars, changing, me, target)
+        ):
+            car.driver.shift, car.driver.slope = changing.driver.shift, changing.driver.slope
+            return target, there, stop_there
     if left < _URGENT:
         acceleration = min(acceleration, drop_behind(scene, occupancy, changing, me, target))
     return own, acceleration, min(stop, left)

@@ -90,6 +90,7 @@ def fill_occupancy(
             is_astray = is_inside or _ASKEW < abs(car.place.offset) < WIDEST_SWING
             blocks = is_astray and car.driver.waiting_time > STALL_TIME
             swerves = car.driver.borrowed >= 0 or (is_inside and car.driver.shift != car.driver.bias)
+            swerves |= car.claim.manoeuvre != 0
             if (everyone or blocks) and (car.role == CONTROLLED or swerves or stalled):
                 _add_body(scene, occupancy, car, index, stalled, follows_lane)
             if is_driving:

@@ -10,6 +10,7 @@ from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.signals import signal_time
 from highway_nav.sim.state import (
     ABSENT,
+    BACKS_OFF,
     CONTROLLED,
     EXTERNAL,
     KEEPS_LANE,
@@ -21,7 +22,7 @@ from highway_nav.sim.state import (
     World,
     remove,
 )
-from highway_nav.sim.steering import roll
+from highway_nav.sim.steering import roll, roll_back
 from highway_nav.sim.traffic.announcing import (
     STALL_TIME,
     add_beside,
@@ -36,6 +37,7 @@ from highway_nav.sim.traffic.following import HARDEST_BRAKING, behind_vacated
 from highway_nav.sim.traffic.gridlock import is_gridlocked
 from highway_nav.sim.traffic.habits import RETHINK_TIME, follow_habits
 from highway_nav.sim.traffic.lane_changes import better_lane, drop_behind
+from highway_nav.sim.traffic.manoeuvres import WEDGED, manoeuvre
 from highway_nav.sim.traffic.occupancy import BODY, ON_ROUTE, Occupancy
 from highway_nav.sim.traffic.planning import plan
 from highway_nav.sim.traffic.rerouting import leave_circle, reroute
@@ -133,6 +135,9 @@ def _decide(
         add_route(scene, occupancy, car, me, announced)
     if driver.borrowed >= 0 and not was_passing:
         add_loan(scene.graph, occupancy, car, me)
+    is_stuck = claim.manoeuvre or claim.presses_on or driver.waiting_time > WEDGED
+    if is_stuck and manoeuvre(scene, occupancy, world, cars, me, time, dt):
+        return
     claim.refused += dt if claim.status != NO_CLAIM and not claim.is_early and car.speed < 2.0 else 0.0
     has_no_reason = not claim.is_held_up and driver.signal == 0 if car.controlled else _is_parked(car)
     has_no_reason |= claim.idle > STALL_TIME  # A car that passes it and pulls in gives it none.
@@ -168,7 +173,7 @@ def _signal_for_route(scene: CompiledScene, car: Car) -> None:
     asks = car.speed < _ASKING_SPEED and left < _ASKING_TIME * 10.0 and entry.time < scene.graph.horizon
     # Two cars side by side may each wait for the other's lane. The one on the right drives on first.
     patience = _ASKING_PATIENCE * (2.0 if entry.change < 0 else 3.0)
-    if asks and car.claim.is_free and car.claim.waits_for < 0 and car.driver.waiting_time > patience:
+    if not car.claim.is_held_up and car.driver.waiting_time > patience:
         car.driver.route_end = car.driver.odometer + _DRIVING_ON
     # It may never take the gap, so it does not get one for ever.
     car.driver.signal = (
@@ -230,6 +235,10 @@ def begin_change(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int, 
 @inline
 def _move(scene: CompiledScene, car: Car, dt: float) -> None:
     graph, place = scene.graph, car.place
+    if car.claim.manoeuvre >= BACKS_OFF:
+        car.speed = min(car.speed + car.acceleration * dt, 0.0)
+        roll_back(graph, car, -car.speed * dt)
+        return
     speed = max(car.speed + car.acceleration * dt, 0.0)
     if speed == 0.0:
         car.speed, car.acceleration = 0.0, -car.speed / dt + 0.0

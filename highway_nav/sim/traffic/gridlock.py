@@ -3,16 +3,13 @@
 import math
 
 from highway_nav.compiler.jit import helper, inline
-from highway_nav.compiler.memory import copy_record
 from highway_nav.compiler.records import Records
-from highway_nav.geometry.boxes import first_contact
-from highway_nav.geometry.grid import LEVEL_GAP
 from highway_nav.navigation.segments import as_int
 from highway_nav.navigation.tables import lane_after
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
-from highway_nav.sim.state import NO_CLAIM, NO_ROOM, TRAFFIC, WANTS, Car
-from highway_nav.sim.steering import roll
-from highway_nav.sim.traffic.announcing import held_to
+from highway_nav.sim.state import NO_CLAIM, NO_ROOM, SQUEEZES, TRAFFIC, WANTS, WARY, Car
+from highway_nav.sim.traffic.announcing import STALL_TIME, held_to
+from highway_nav.sim.traffic.bodies import free_way
 from highway_nav.sim.traffic.following import STANDING_GAP
 from highway_nav.sim.traffic.occupancy import (
     BODY,
@@ -31,7 +28,6 @@ STARVED = 50.0
 """[s] After this long a refusal, a car keeps others out of its way, even just before its green."""
 
 _PATIENCE = 15.0  # [s] in a gridlock, before a car presses on
-_TRIAL_STEP, _TRIAL_MARGIN = 0.5, 0.2  # [m]
 _CRAWLING = 2.0  # [m/s]
 _MOVES_ON = 2.0  # [s] that a crawling car is expected to keep going
 
@@ -155,12 +151,15 @@ def is_gridlocked(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car]
     Zones are wider than the cars in them, and a car that enters a junction frees the place where it stood.
     """
     car, claim = cars[me], cars[me].claim
+    if claim.manoeuvre > WARY:
+        return claim.manoeuvre == SQUEEZES
     is_at_line = claim.status != NO_CLAIM or claim.inside > car.driver.odometer
     if car.driver.waiting_time < _PATIENCE or not is_at_line or claim.waits_for < 0:
         return False
     other = cars[claim.waits_for]
     # One that stands in the zone may do so all through this car's green.
     stays = other.claim.status == NO_CLAIM and other.driver.waiting_time > _PATIENCE / 2
+    stays |= other.driver.waiting_time > STALL_TIME and claim.refused > 2 * STARVED
     if stays and claim.status == WANTS and claim.refused > STARVED:
         return free_way(scene, occupancy, cars, me, claim.wanted - car.driver.odometer)[1] < 0
     if not breaks_cycle(cars, me, claim.waits_for):
@@ -172,29 +171,3 @@ def is_gridlocked(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car]
     )
     needed = min(needed, car.length) if car.driver.waiting_time > 3 * _PATIENCE else needed
     return free_way(scene, occupancy, cars, me, needed)[1] < 0
-
-
-@helper
-def free_way(
-    scene: CompiledScene, occupancy: Occupancy, cars: Records[Car], me: int, limit: float
-) -> tuple[float, int]:
-    """How far, up to `limit`, the car can drive along its route before it touches a car; and that car."""
-    copy_record(occupancy.trial, 0, cars, me)
-    trial, way = occupancy.trial[0], 0.0
-    trial.width, trial.speed = trial.width + _TRIAL_MARGIN, 1.0
-    while way < limit:
-        trial.last_x, trial.last_y = trial.x, trial.y
-        if not roll(scene.graph, table_of(scene, trial), trial, _TRIAL_STEP):
-            break
-        for number in range(len(cars)):
-            other = cars[number]
-            reach = (trial.length + other.length) / 2 + 2.0
-            is_near = (
-                abs(other.x - trial.x) < reach
-                and abs(other.y - trial.y) < reach
-                and abs(other.z - trial.z) < LEVEL_GAP
-            )
-            if is_near and number != me and first_contact(trial, other) <= 1.0:
-                return way, number
-        way += _TRIAL_STEP
-    return math.inf, -1

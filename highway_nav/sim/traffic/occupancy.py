@@ -41,7 +41,7 @@ class Occupancy(Bundle):
 
     buckets = array(np.int32)
     items = records(Occupant)  # The last one takes what there is no room for.
-    trial = records(Car)  # (1,) for a driver to try its way on
+    trial = records(Car)  # (2,) for a driver to try its way on
     used = array(np.int64)  # (1,)
     flags = array(np.int64)  # (1,) those of all the items together
 
@@ -51,7 +51,7 @@ def new_occupancy(cars: int) -> Occupancy:
         np.empty(8 << cars.bit_length(), np.int32),
         np.empty(_ENTRIES_PER_CAR * cars + 256, Occupant.dtype),
     )
-    return Occupancy(buckets=buckets, items=items, trial=zeros(Car, 1), used=[0], flags=[0])
+    return Occupancy(buckets=buckets, items=items, trial=zeros(Car, 2), used=[0], flags=[0])
 
 
 @inline

@@ -8,6 +8,7 @@ from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.state import STANDING, YIELDS_LATE, Car
 from highway_nav.sim.steering import USUAL_SLOPE
+from highway_nav.sim.traffic.bodies import safe_way
 from highway_nav.sim.traffic.following import (
     STANDING_GAP,
     behind,
@@ -16,7 +17,6 @@ from highway_nav.sim.traffic.following import (
     gap_to,
     on_free_road,
 )
-from highway_nav.sim.traffic.gridlock import free_way
 from highway_nav.sim.traffic.obstacles import avoid_obstacles
 from highway_nav.sim.traffic.occupancy import (
     CYCLING,
@@ -71,8 +71,8 @@ def plan(
         left = scene.lanes[segment.lane].last_exit - segment.station - along
         if left > -STOP_SHORT or scene.graph.lanes[segment.lane].successor_count == 0:
             stop = min(stop, left)
-    if claim.presses_on:
-        way, blocker = free_way(scene, occupancy, cars, me, _NEAR)
+    if claim.presses_on or claim.manoeuvre:
+        way, blocker = safe_way(scene, occupancy, cars, me, _NEAR)
         if way < stop:
             stop, claim.waits_for = way + STOP_SHORT / 2, blocker
     stop = min(stop, driver.halt_at - driver.odometer + STOP_SHORT)

@@ -9,7 +9,8 @@ from highway_nav.sim.chance import below, uniform
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.starts import DETOURS
-from highway_nav.sim.state import NO_CLAIM, NO_ROOM, Car, World
+from highway_nav.sim.state import NO_CLAIM, NO_ROOM, WANTS, Car, World
+from highway_nav.sim.traffic.gridlock import STARVED
 from highway_nav.sim.traffic.occupancy import (
     BODY,
     CROWDED,
@@ -35,7 +36,10 @@ def reroute(scene: CompiledScene, occupancy: Occupancy, world: World, car: Car) 
     graph, place, claim = scene.graph, car.place, car.claim
     segment, cost = graph.segments[place.segment], table_of(scene, car).entries[place.segment].cost
     is_jammed = claim.status == NO_ROOM or (claim.status == NO_CLAIM and claim.waits_for >= 0)
-    gives_up = is_jammed and car.driver.waiting_time > _GIVE_UP and uniform(world.dice) < _ALERTNESS
+    is_starved = claim.status == WANTS and claim.refused > 2 * STARVED
+    gives_up = (
+        (is_jammed or is_starved) and car.driver.waiting_time > _GIVE_UP and uniform(world.dice) < _ALERTNESS
+    )
     # A new goal can mean a slower turn, so it is not taken on the last metres before a junction.
     left = graph.lanes[segment.lane].length - segment.station
     late = left < car.speed * car.speed / (2 * BRAKING) + 2 * car.speed or claim.held > car.driver.odometer
@@ -43,13 +47,13 @@ def reroute(scene: CompiledScene, occupancy: Occupancy, world: World, car: Car) 
     if (cost == math.inf and not late) or (not car.keeps_goal and (claim.circles or (is_over and not late))):
         draw_traffic_goal(scene, world, car)
     elif gives_up and not car.keeps_goal and not occupancy.flags[0] & CROWDED:
-        _take_detour(scene, world, car)
+        take_detour(world, car)
     elif (
         occupancy.flags[0] & CROWDED
         and not (car.keeps_goal or late)
         and (gives_up or uniform(world.dice) < _ALERTNESS)
     ):
-        _avoid_jam(scene, occupancy, world, car, gives_up and claim.status == NO_ROOM)
+        _avoid_jam(scene, occupancy, world, car, gives_up and claim.status != NO_CLAIM)
     claim.circles = False
 
 
@@ -65,7 +69,7 @@ def leave_circle(scene: CompiledScene, world: World, car: Car) -> None:
 
 
 @inline
-def _take_detour(scene: CompiledScene, world: World, car: Car) -> None:
+def take_detour(world: World, car: Car) -> None:
     car.detour = 1 + below(world.dice, DETOURS)
     car.driver.route_end = car.driver.odometer + _DETOUR
 
@@ -78,7 +82,7 @@ def _avoid_jam(scene: CompiledScene, occupancy: Occupancy, world: World, car: Ca
         return
     goal, detour, route_end = car.goal, car.detour, car.driver.route_end
     if is_blocked or uniform(world.dice) < 0.5:
-        _take_detour(scene, world, car)
+        take_detour(world, car)
     else:
         draw_traffic_goal(scene, world, car)
     if not is_blocked and 2 * _queue_ahead(scene, occupancy, car) > queue:

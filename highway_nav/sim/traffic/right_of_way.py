@@ -9,6 +9,7 @@ import numpy as np
 
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
+from highway_nav.navigation.matching import local
 from highway_nav.navigation.segments import as_int
 from highway_nav.sim.scenes.conflicts import EQUAL, GIVES_WAY, GOES_FIRST, Conflict
 from highway_nav.sim.scenes.lane_rules import BRAKING
@@ -246,7 +247,7 @@ def _survey(
             waits_within |= light_on(scene, lane, time + line / _CROSSING_SPEED / 2) in (YELLOW, RED)
             if claim.refused < STARVED and _will_open(scene, first_lane, lane, time):
                 claim.status = NO_ROOM  # It would wait for that light across the others' way.
-    if waits_within and claim.rival >= 0 and claim.status == NO_CLAIM:
+    if waits_within and claim.rival >= 0 and claim.status == NO_CLAIM and not claim.presses_on:
         claim.status, claim.waits_for = WANTS, claim.rival
     if mode in (_ASKING, _HOLDING):
         line = scene.zones[zone].line - station if zone >= 0 else math.inf
@@ -285,9 +286,9 @@ def _meet(
             or occupant.station - occupant.half_length > conflict.other_leave
         ):
             continue
-        is_blocked = other.claim.status == NO_CLAIM and other.claim.waits_for >= 0
-        is_stuck = other.driver.waiting_time > STALL_TIME and (is_blocked or not other.claim.presses_on)
-        if _is_behind(car, other) or (claim.presses_on and is_stuck) or is_ignored(car, occupant):
+        holds = held_to(occupant, other) > conflict.other_enter
+        is_disregarded = claim.presses_on and _may_disregard(car, other, holds)
+        if _is_behind(car, other) or is_disregarded or is_ignored(car, occupant):
             continue
         other_away = conflict.other_enter - occupant.station - occupant.half_length
         lead = occupant.station + conflict.shift - station  # in a merge, by how much the other is ahead
@@ -296,7 +297,7 @@ def _meet(
             conflict.joins or mode == _COMMITTED or _flows(occupant, other)
         )
         gap, bars = abs(lead) - occupant.half_length - car.length / 2, False
-        if held_to(occupant, other) > conflict.other_enter:
+        if holds:
             before = to_slow_down(speed, 0.0, away - STOP_SHORT / 2, dt) if away > 0.0 else -math.inf
             if is_merge and lead > 0.0:
                 limit = max(before, behind(car, speed, gap, occupant.speed))
@@ -307,7 +308,8 @@ def _meet(
                 comes_anyway = car.controlled and other.driver.habits & IGNORES_AGENTS != 0
                 limit = before if away > 0.0 and (other_away < away or comes_anyway) else math.inf
                 is_far = other_away > max(occupant.speed, 2 * _CROSSING_SPEED) * (crossing + 3 * _GAP_MARGIN)
-                bars = mode != _COMMITTED and not is_far
+                follows = speed < _CROSSING_SPEED and _clears_in_time(car, away, conflict, occupant, other)
+                bars = mode != _COMMITTED and not (is_far or (follows and other_away < away))
             bars = bars and not (
                 other_away > 0.0 and speed < STANDING and breaks_cycle(cars, me, occupant.car)
             )
@@ -327,6 +329,30 @@ def _meet(
         if bars and claim.status != NO_ROOM:
             claim.status, claim.waits_for = WANTS, occupant.car
     return acceleration
+
+
+@inline
+def _may_disregard(car: Car, other: Car, holds: bool) -> bool:
+    """For a car that presses on: is the other stuck, and neither about to start nor starved for longer?"""
+    theirs = other.claim
+    if other.driver.waiting_time <= STALL_TIME:
+        return False
+    if theirs.status != NO_CLAIM:
+        return not theirs.presses_on and (holds or theirs.refused < max(car.claim.refused, 2 * STARVED))
+    is_starting = theirs.is_free and theirs.idle < STALL_TIME and other.role <= TRAFFIC
+    return theirs.waits_for >= 0 or not (theirs.presses_on or is_starting)
+
+
+@inline
+def _clears_in_time(car: Car, away: float, conflict: Conflict, occupant: Occupant, other: Car) -> bool:
+    """Will the other be out of the conflict before a slow car, which is `away` from it, gets there?"""
+    is_going = (
+        other.claim.inside > other.driver.odometer and other.claim.is_free and other.claim.waits_for < 0
+    )
+    left = conflict.other_leave - occupant.station + occupant.half_length
+    speed, rate = max(car.speed, 0.0), car.driver.max_acceleration
+    arrival = (math.sqrt(speed * speed + 2 * rate * max(away, 0.0)) - speed) / rate
+    return is_going and occupant.speed > 1.0 and left < (occupant.speed + 1.0) * (arrival + _GAP_MARGIN)
 
 
 @inline
@@ -361,7 +387,8 @@ def _gives_way(conflict: Conflict, car: Car, other: Car) -> bool:
     own, theirs = car.claim, other.claim
     if other.role > TRAFFIC:
         return conflict.precedence != GOES_FIRST
-    if own.rank != theirs.rank and IN_JUNCTION in (own.rank, theirs.rank):
+    is_starving = max(own.refused, theirs.refused) > 2 * STARVED
+    if own.rank != theirs.rank and IN_JUNCTION in (own.rank, theirs.rank) and not is_starving:
         return own.rank < theirs.rank
     in_queue = conflict.joins and not math.isnan(conflict.shift) and theirs.status == NO_ROOM
     if max(own.refused, theirs.refused) > (_ZIPPING if in_queue else _COURTESY):
@@ -378,10 +405,12 @@ def _leaves_room(car: Car, follower: Occupant, gap: float, braking: float) -> bo
 
 
 @helper
-def is_clear_passage(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car], me: int) -> bool:
-    """For a car that would appear within a zone: could it have been granted its passage?"""
-    car, segment = cars[me], scene.graph.segments[cars[me].place.segment]
-    station = segment.station + car.place.along
+def is_clear_passage(
+    scene: CompiledScene, occupancy: Occupancy, cars: Records[Car], car: Car, me: int, index: int
+) -> bool:
+    """For a car that would appear in a zone, on segment `index`: could it have been granted its passage?"""
+    segment = scene.graph.segments[index]
+    station = segment.station + local(segment, car.x, car.y)[0]
     zone = first_zone(scene, segment.lane, station - car.length / 2)
     lane, zone, station = next_zone(scene, table_of(scene, car), segment.lane, zone, station, car.length)
     car.claim.status, car.claim.rank = NO_CLAIM, AFTER_ALL

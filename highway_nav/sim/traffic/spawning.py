@@ -107,5 +107,5 @@ def _has_way(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car], me:
     car, place = cars[me], cars[me].place
     acceleration = plan(scene, occupancy, cars, car, me, place.segment, place.along, time, RETHINK_TIME)[0]
     return acceleration > -BRAKING - 0.5 and (
-        car.claim.inside == -math.inf or is_clear_passage(scene, occupancy, cars, me)
+        car.claim.inside == -math.inf or is_clear_passage(scene, occupancy, cars, car, me, place.segment)
     )
