@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from highway_nav.maps.road_map import Light
+from highway_nav.maps.road_map import Light, Sign
 from highway_nav.render.art import palette
 from highway_nav.render.art.shapes import boxes
 from highway_nav.render.art.signs import sign_face
@@ -68,7 +68,11 @@ class Hud:
                 colour = palette.LIGHTS[light] if light == rules.light else palette.TRACK
                 self._box(middle + place, 15, 15, colour, 15)
         else:
-            self.canvas.draw(sign_face(rules.sign), Camera(19 * self.size + 0j, middle * self.size))
+            is_stop = rules.sign != Sign.YIELD
+            self.canvas.draw(
+                sign_face(rules.sign), Camera((23 if is_stop else 19) * self.size + 0j, middle * self.size)
+            )
+            self._text("STOP" * is_stop, middle, 15, palette.WHITE, 0.5)
         nose = float(frame.cars["length"][frame.focus]) / 2
         self._text(_distance(max(distance - nose, 0.0)), middle + 100, 21, align=1)
 

@@ -48,9 +48,9 @@ def sign_shapes(road_map: RoadMap, curves: Curves) -> tuple[Shapes, Floats]:
 
 
 def sign_face(sign: int) -> Shapes:
-    """A stop or yield sign about 2.3 units wide, at the origin and upright on a screen."""
-    draw = _yield_sign if sign == Sign.YIELD else _stop_sign
-    return joined(*draw(np.zeros((1, 1), np.complex128), np.full((1, 1), -1j), np.zeros(0)))
+    """A yield sign, or a stop sign with no lettering: about 2.3 units wide, and upright at the origin."""
+    pose = np.zeros((1, 1), np.complex128), np.full((1, 1), -1j), np.zeros(0)
+    return joined(*(_yield_sign(*pose) if sign == Sign.YIELD else _stop_sign(*pose)[:-1]))
 
 
 def _outermost(road_map: RoadMap, lines: StopLines, lanes: Indices) -> Indices:
