@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from highway_nav import checks, storage
+from highway_nav.cli.head_start import head_start
 from highway_nav.cli.outputs import Origin, add_overwrite_argument, check_outputs, save_figure
 from highway_nav.cli.streets import (
     CITY,
@@ -47,9 +48,10 @@ def run(arguments: argparse.Namespace) -> int:
     picture, origin = arguments.output or Path("demo.png"), Origin("demo", config)
     check_outputs({picture: origin}, arguments.overwrite or arguments.output is not None)
     storage.check_writable(picture)
-    env = gym.make(env_id, config=config | _TRIP)
-    inner: Any = env.unwrapped
-    trip = lively_seed(inner, seed)
+    with head_start():
+        env = gym.make(env_id, config=config | _TRIP)
+        inner: Any = env.unwrapped
+        trip = lively_seed(inner, seed)
     distance, path = env.reset(seed=trip)[1]["distance_to_goal"], [inner.vehicle.position.copy()]
     actions, infractions, hazards, company, ended = [], set[str](), [], 0, False
     while not ended:

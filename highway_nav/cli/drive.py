@@ -9,6 +9,7 @@ from typing import Any
 from highway_nav import checks
 from highway_nav.cli.game.game import Game
 from highway_nav.cli.game.screens import FRAME_RATE, add_screen_arguments, present, set_overlays
+from highway_nav.cli.head_start import head_start
 from highway_nav.cli.streets import CITY, TOWN, add_street_arguments, lively_seed, street_config
 from highway_nav.envs.policies import load_policy
 from highway_nav.envs.registry import env_class_of
@@ -50,8 +51,9 @@ def new_game(arguments: argparse.Namespace) -> Game:
         if policy.env_id == "nav-parking-v0":
             raise ValueError(f"{arguments.policy} was trained to park, which the game does not offer")
         config |= policy.interface(env_id)
-    env = env_class_of(env_id)(config)
-    game = Game(env, arguments.size, lively_seed(env, seed), policy)
+    with head_start():
+        env = env_class_of(env_id)(config)
+        game = Game(env, arguments.size, lively_seed(env, seed), policy)
     game.autopilot |= arguments.autopilot
     set_overlays(game, arguments)
     return game

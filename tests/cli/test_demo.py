@@ -2,14 +2,26 @@ import subprocess
 import sys
 
 import imageio.v3 as iio
+import pytest
 
+from highway_nav.cli import head_start
 from highway_nav.cli.main import main
+from tests.driving import town
 
 
 def test_demo_arrives_and_draws_its_path(tmp_path, capsys):
     assert main(["demo", "--output", str(tmp_path / "demo.png")]) == 0
     assert "arrived" in capsys.readouterr().out
     assert (iio.imread(tmp_path / "demo.png")[..., :3] == (0x19, 0xC3, 0xFF)).all(axis=-1).sum() > 500
+
+
+@pytest.mark.parametrize("name", ["step", "reference_actions"])
+def test_a_head_start_compiles_the_very_kernel_that_an_environment_runs(name):
+    env, kernel = town(), head_start._KERNELS[name]
+    env.step(env.expert_action())
+    known = len(kernel.signatures)
+    head_start._compile(name)
+    assert len(kernel.signatures) == known and not head_start._belongs_in_cache(name)
 
 
 def test_bench_prints_a_figure_for_each_interface(capsys):
