@@ -15,7 +15,7 @@ _ACTION_OPTIONS = {"acceleration_range", "steering_range", "speed_range", "actio
 # highway-env's keys that mean nothing in a town, and what to do instead.
 TOWN_HINTS = {
     "lanes_count": "generation_params['lane_width'] limits the number of lanes",
-    "vehicles_density": "set density, or vehicles_count",
+    "vehicles_density": "set vehicles_count, or density",
     "initial_vehicle_count": "set vehicles_count",
     "spawn_probability": "the number of cars stays at vehicles_count",
     "other_vehicles_type": "change_vehicles() gives a copy with other drivers",

@@ -126,8 +126,8 @@ class Claim(Record):
     presses_on: bool  # To end a gridlock, it drives as far as its way is free of bodies.
 
 
-# A walk's stages.
-STROLLING, LINGERING, WAITING, CROSSING = range(4)
+# A walk's stages. In the last two, it is on the road.
+STROLLING, LINGERING, WAITING, BLOCKED, CROSSING = range(5)
 
 
 class Walk(Record):
@@ -245,6 +245,7 @@ class WorldConfig(Parameters):
     traffic_headway: Span = span([1.0, 1.7], 0.3, 10)
     traffic_acceleration: Span = span([1.4, 2.6], 0.3, 10)
     traffic_politeness: Span = span([0.0, 0.5], 0, 1)
+    traffic_reaction_time: float = real(0.2, 0.01, 0.5)
     traffic_wander: Span = span([0.0, 0.0], 0, 2)
     traffic_imperfection: float = real(0.0, 0, 1)
 

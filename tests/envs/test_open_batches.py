@@ -88,7 +88,9 @@ def test_randomised_keys_are_drawn_for_each_episode_and_take_effect():
     info, drawn, users = envs.reset(seed=0)[1], envs.episode_config, envs.road_users
     assert (users["present"].sum(axis=1) - 1 == drawn["vehicles_count"]).all()
     assert np.bincount(drawn["vehicles_count"].astype(int)).min() > 30 and drawn["vehicles_count"].max() == 3
-    assert (users["length"][:, 0] == drawn["vehicle_length"]).all() and np.ptp(drawn["vehicle_length"]) > 2.8
+    assert (users["length"][:, 0] == drawn["vehicle_length"][:, 0]).all() and np.ptp(
+        drawn["vehicle_length"]
+    ) > 2.8
     assert info["speed"] == pytest.approx(drawn["initial_speed"])
     low, high = drawn["traffic_width"].T
     assert high - low == pytest.approx(0.2)

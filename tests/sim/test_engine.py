@@ -49,7 +49,9 @@ class Sprint(Task):
     @helper
     def start(self, index, number, is_placed):
         world, car = self.batch.worlds[index], self.batch.cars[index, number]
-        stand_on(scene_of(self.batch, world), car, draw_trip(scene_of(self.batch, world), world, car))
+        stand_on(
+            scene_of(self.batch, world), car, draw_trip(scene_of(self.batch, world), world, car, 250.0, 500.0)
+        )
 
     @helper
     def after_tick(self, index, number):

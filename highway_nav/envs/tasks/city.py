@@ -12,6 +12,7 @@ FULL_STREETS: dict[str, Any] = {
     "traffic_length": [3.9, 5.3],
     "traffic_width": [1.7, 2.15],
     "traffic_wander": [0.1, 0.8],
+    "traffic_reaction_time": 0.4,
     "traffic_imperfection": 0.3,
     "vehicle_length": [4.2, 5.3],
     "vehicle_width": [1.8, 2.15],

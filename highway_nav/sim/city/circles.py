@@ -15,11 +15,11 @@ from highway_nav.sim.scenes.streets.records import SITE_SCALE
 from highway_nav.sim.state import ABSENT, EXTERNAL, SCRIPTED, Agent, Car, World, remove
 from highway_nav.sim.traffic.stop_lines import FIRM_BRAKING
 
-BAND = 16.0
+BAND = 12.0
 """[m] wide."""
 
 _LEAST_RADIUS = 100.0  # [m]
-_MARGIN = 7.0  # [m] for the half lengths of two vehicles
+_MARGIN = 4.0  # [m] from a site to its road user
 _REACTION = 0.5  # [s]
 _ONCOMING = 30.0  # [m/s]
 _QUEUE_FILL = 0.9  # of the sites on the agent's road
@@ -105,7 +105,12 @@ def draw_sites(
         chord = math.sqrt(max(outer * outer - above * above, 0.0))
         first_column, last_column = cell_range(x - chord, x + chord, grid.cell, grid.columns)
         first, end = row_span(grid, row, first_column, last_column)
-        for site in grid.pieces[first:end]:
+        # The cells that lie wholly inside the circle are skipped.
+        chord = math.sqrt(max(least - (above + grid.cell) ** 2, 0.0))
+        left, right = cell_range(x - chord, x + chord, grid.cell, grid.columns)
+        skip, resume = row_span(grid, row, left + 1, max(right - 1, left))
+        for number in range(first, end - resume + skip):
+            site = grid.pieces[number + (resume - skip) * (number >= skip)]
             dx, dy = site.x - x, site.y - y
             if not least <= dx * dx + dy * dy <= outer * outer:
                 continue

@@ -11,7 +11,6 @@ from highway_nav.sim.city.config import (
     CUT_IN,
     HARD_STOP,
     HAZARD_NUMBERS,
-    HAZARDS,
     JAYWALKER,
     NEAREST_HAZARD,
     RED_LIGHT_RUNNER,
@@ -29,9 +28,9 @@ from highway_nav.sim.traffic.stop_lines import free_run
 # A hazard's stages. Once STAGED it has its actor, and once PLAYING it has been set off.
 UNUSED, PLANNED, STAGED, PLAYING = range(4)
 
-_KINDS = len(HAZARDS)
-_SHARES = (0.25, 0.38, 0.48, 0.8, 1.0)  # of the drawn ones, by kind, added up
-_SEARCH = 120.0  # [m] past where a drawn one was meant to be
+_DRAWS = 3  # of a kind, where the first finds no place
+_SHARES = (0.22, 0.34, 0.44, 0.7, 1.0)  # of the drawn ones, by kind, added up
+_SEARCH = 150.0  # [m] past where a drawn one was meant to be
 _SPACING = 25.0  # [m] between two drawn ones
 _BEFORE_GOAL = 8.0  # [m]
 _PASSING_ROOM = 38.0  # [m] past a stalled car
@@ -76,13 +75,11 @@ def plan_hazards(
     rate, distance = config.hazard_rate * min(config.density, 1.0) / 1000, max(nearest, NEAREST_HAZARD)
     for _ in range(min(DRAWN_HAZARDS, len(hazards) - count) if rate > 0.0 else 0):
         distance -= math.log(1.0 - uniform(world.dice)) / rate
-        draw, kind = uniform(world.dice), 0
-        while _SHARES[kind] < draw:
-            kind += 1
-        for other in range(_KINDS if distance < agent.progress.remaining else 0):
-            found = _find_site(
-                scene, car, hazards[count], (kind + other) % _KINDS, distance, distance + _SEARCH
-            )
+        for _ in range(_DRAWS if distance < agent.progress.remaining else 0):
+            draw, kind = uniform(world.dice), 0
+            while _SHARES[kind] < draw:
+                kind += 1
+            found = _find_site(scene, car, hazards[count], kind, distance, distance + _SEARCH)
             if found >= 0.0:
                 count, distance = count + 1, found + _SPACING
                 break

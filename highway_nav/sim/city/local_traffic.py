@@ -44,7 +44,7 @@ _MODELS = (
 )
 _BUSES, _TRUCKS = 0.25, 0.55  # their shares of heavy vehicles, added up
 _SLUGGISH = 0.6  # of a car's acceleration, for all but vans
-_SHORTEST_RUN = 250.0  # [m] of a fixed route
+_SHORTEST_RUN = 150.0  # [m] of a fixed route
 _SMOOTH = 1.5  # [m/s2] Nobody brakes harder for a newcomer.
 _FIRST_SIGHT = 50.0  # [m] At the start, everyone this near has seen the agent.
 _PASSES = 8  # Each lets one more car of a platoon count on its leader's speed.
@@ -77,7 +77,7 @@ def add_driver(
     start_traffic(scene, world, car, site)
     distance = norm(car.x - watcher.x, car.y - watcher.y)
     queues = is_in_queue(world, watcher, car.x - watcher.x, car.y - watcher.y, car.hx, car.hy)
-    is_wanted = _draw_model(scene, world, config, car, agent, queues)
+    is_wanted = _draw_model(scene, world, config, car, queues)
     station, half = segment.station + car.place.along, car.length / 2 + STANDING_GAP
     if not (is_wanted and is_stretch_free(occupancy, segment.lane, station - half, station + half, True)):
         remove(car)
@@ -111,15 +111,11 @@ def announce(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int) -> N
 
 
 @inline
-def _draw_model(
-    scene: CompiledScene, world: World, config: CityConfig, car: Car, agent: Agent, queues: bool
-) -> bool:
+def _draw_model(scene: CompiledScene, world: World, config: CityConfig, car: Car, queues: bool) -> bool:
     """Where the drawn model does not fit, a smaller one comes. False if no cars are wanted either."""
     cycling, index = CYCLISTS_PER_CAR * config.cyclist_density, car.place.segment
     if uniform(world.dice) * (cycling + config.traffic_density) < cycling and not queues:
-        if scene.streets.riding_offsets[index] != 0.0 and _take_fixed_route(
-            scene, world, car, FOR_CYCLISTS, agent
-        ):
+        if scene.streets.riding_offsets[index] != 0.0 and _take_fixed_route(scene, world, car, FOR_CYCLISTS):
             car.kind, car.driver.habits, car.driver.speed_factor = (
                 CYCLIST,
                 KEEPS_LANE,
@@ -131,21 +127,21 @@ def _draw_model(
         for route in range(
             FOR_BUSES if draw < _BUSES else FOR_TRUCKS if draw < _TRUCKS else FOR_VANS, FOR_CYCLISTS, -1
         ):
-            if _take_fixed_route(scene, world, car, route, agent):
+            if _take_fixed_route(scene, world, car, route):
                 break
     return config.traffic_density > 0.0
 
 
 @helper
-def _take_fixed_route(scene: CompiledScene, world: World, car: Car, route: int, agent: Agent) -> bool:
-    """If it runs far enough from here that its end will not block the agent."""
+def _take_fixed_route(scene: CompiledScene, world: World, car: Car, route: int) -> bool:
+    """If it runs far enough from here. At its end the vehicle halts, where others can pass it."""
     shortest, longest, width, slowest, fastest = _MODELS[route]
     segment, driver = scene.graph.segments[car.place.segment], car.driver
     run = scene.detours[DETOURS + route].entries[car.place.segment].cost
     is_clear = (
         segment.station > longest and free_run(scene, segment.lane, segment.station - longest) > 2 * longest
     )
-    if run < min(max(agent.progress.remaining, _SHORTEST_RUN), 2 * _SHORTEST_RUN) or not is_clear:
+    if run < _SHORTEST_RUN or not is_clear:
         return False
     car.length, car.width, car.detour = between(world.dice, shortest, longest), width, DETOURS + route + 1
     driver.top_speed, driver.halt_at = between(world.dice, slowest, fastest), run

@@ -43,7 +43,7 @@ def park(
     if not (sticks_out or place.is_bay):
         return
     put_in_place(scene, world, car, place, uniform(dice) < config.heavy_share / 2, sticks_out)
-    if _is_taken(world, cars, me):
+    if _is_taken(cars, me):
         remove(car)
     elif sticks_out:
         add_parked(scene, occupancy, car, me)
@@ -72,11 +72,11 @@ def put_in_place(
 
 
 @inline
-def _is_taken(world: World, cars: Records[Car], me: int) -> bool:
+def _is_taken(cars: Records[Car], me: int) -> bool:
     car = cars[me]
-    for number in range(world.count):
+    for number in range(len(cars)):
         other = cars[number]
-        if abs(other.x - car.x) < _STAGE and abs(other.y - car.y) < _STAGE and number != me:
+        if (abs(other.x - car.x) < _STAGE) & (abs(other.y - car.y) < _STAGE) & (number != me):
             is_crossing = other.role == WALKING and other.walk.stage == CROSSING
             ahead, right = in_frame(car, other.x - car.x, other.y - car.y)
             overlaps = abs(ahead) < car.length / 2 + extent(other, car.hx, car.hy)

@@ -17,6 +17,7 @@ from highway_nav.sim.scenes.signals import OFF, RED, TURN_ON_RED, light_on, sign
 from highway_nav.sim.scenes.streets.records import FOOTWAY, JAYWALK, MARKED_CROSSING
 from highway_nav.sim.scenes.streets.roadsides import lane_clearance
 from highway_nav.sim.state import (
+    BLOCKED,
     CROSSING,
     LINGERING,
     PARKED,
@@ -37,11 +38,13 @@ _SIZE = 0.6  # [m]
 _SPEEDS = 1.0, 1.7  # [m/s]
 _LINGERERS, _LINGERING = 0.12, (5.0, 60.0)  # their share at first, and for how long [s]
 _ARRIVAL, _NEAR_ENOUGH = 0.4, 1.6  # [m] from a leg's end; and if someone stands there
-_STEP, _PERSONAL_SPACE, _BESIDE_CARS = 0.6, 0.9, 0.5  # [m]
+_PERSONAL_SPACE, _BESIDE_CARS = 0.9, 0.5  # [m] to another's middle, and to a vehicle's side
+_WARINESS = 0.8  # the share of its room that it takes, since others move too
 _LONGEST_HALF = 7.0  # [m] of a vehicle
 _WIDEST_SIDESTEP = 0.9  # [m] to the left of its leg
 _TURNING_BACK, _CROSSING_OVER = 0.01, 1.5  # the odds, against 1 for walking on
-_BLOCKED, _PATIENCE, _AT_LIGHTS = 4.0, 15.0, 70.0  # [s] before it turns back
+_HESITATION = 1.0  # [s] on the road, before it gives up its claim
+_SHORT_WAIT, _AT_CROSSING, _AT_LIGHTS = 4.0, 15.0, 70.0  # [s] before it turns back
 _BRAKING, _JAYWALK_BRAKING, _REACTION = 2.0, 3.0, 0.7  # [m/s2] that it asks of drivers, after so many [s]
 _WALK_TIME = 6.0  # [s] of red that it needs to set off
 _ROADSIDE, _WIDEST_ROAD = 0.9, 40.0  # [m]
@@ -60,9 +63,12 @@ def add_pedestrian(scene: CompiledScene, world: World, cars: Records[Car], me: i
     """At the start of a leg. The slot stays empty if someone is there."""
     car, leg = cars[me], scene.streets.legs[site]
     new_pedestrian(world, car, leg.x - leg.ux * leg.length, leg.y - leg.uy * leg.length, leg.z)
-    for number in range(world.first_walker, world.end_local):
-        other, room = cars[number], _PERSONAL_SPACE if number < world.first_parked else 0.0
-        if abs(other.x - car.x) < room and abs(other.y - car.y) < room and number != me:
+    for number in range(world.first_walker, world.first_parked):
+        if (
+            (abs(cars[number].x - car.x) < _NEAR_ENOUGH)
+            & (abs(cars[number].y - car.y) < _NEAR_ENOUGH)
+            & (number != me)
+        ):
             remove(car)
             return
     _take_leg(scene, car, site)
@@ -72,7 +78,7 @@ def add_pedestrian(scene: CompiledScene, world: World, cars: Records[Car], me: i
             LINGERING,
             between(world.dice, _LINGERING[0], _LINGERING[1]),
         )
-    car.speed = car.driver.top_speed * (car.walk.stage == STROLLING)
+    car.speed = _SPEEDS[0] * (car.walk.stage == STROLLING)
 
 
 @inline
@@ -133,14 +139,14 @@ def steer_pedestrians(
         way = norm(walk.x - car.x, walk.y - car.y)
         if way < (_NEAR_ENOUGH if driver.waiting_time > 0.0 else _ARRIVAL) and walk.stage != WAITING:
             _choose_leg(scene, world, config, car)
-        if walk.stage == WAITING and _may_cross(scene, occupancy, world, cars, me):
+        if walk.stage in (WAITING, BLOCKED) and _may_cross(scene, occupancy, world, cars, me):
             walk.stage = CROSSING
         car.speed = 0.0
-        if walk.stage == STROLLING or walk.stage == CROSSING:
+        if walk.stage in (STROLLING, CROSSING):
             _step(scene, cars, order, car, dt)
         driver.waiting_time = 0.0 if car.speed > 0.0 else driver.waiting_time + dt
-        if driver.waiting_time > _BLOCKED and walk.stage != LINGERING:
-            _give_up(scene, car)
+        if driver.waiting_time > _HESITATION and walk.stage != LINGERING:
+            _give_up(scene, world, config, car)
 
 
 @inline
@@ -165,24 +171,24 @@ def _choose_leg(scene: CompiledScene, world: World, config: CityConfig, car: Car
 
 
 @inline
-def _give_up(scene: CompiledScene, car: Car) -> None:
-    """Blocked on the road, it first lets the traffic move on. If its way stays shut, it turns back."""
+def _give_up(scene: CompiledScene, world: World, config: CityConfig, car: Car) -> None:
+    """Held up on the road, it first lets the traffic move on. If its way stays shut, it turns back."""
     walk, waited = car.walk, car.driver.waiting_time
-    if walk.stage == CROSSING:
-        walk.stage = WAITING
-    if walk.leg >= 0:
-        leg = scene.streets.legs[walk.leg]
-        is_at_curb = walk.stage == WAITING and norm(walk.x - car.x, walk.y - car.y) > leg.length - 1.0
-        if (
-            not is_at_curb
-            or leg.kind == JAYWALK
-            or waited > (_AT_LIGHTS if leg.signalled >= 0 else _PATIENCE)
-        ):
-            _take_leg(scene, car, leg.back)
-    else:
+    stage = walk.stage = BLOCKED if walk.stage == CROSSING else walk.stage
+    if waited < _SHORT_WAIT:
+        return
+    if walk.leg < 0:
         way = roadside_from(scene, car.x, car.y, car.z, -car.hx, -car.hy)
         walk.x, walk.y, car.driver.waiting_time = car.x - car.hx * way, car.y - car.hy * way, 0.0
         face(car, -car.hx, -car.hy)
+        return
+    leg = scene.streets.legs[walk.leg]
+    if stage != WAITING:
+        _take_leg(scene, car, leg.back)
+        walk.stage = stage
+    elif leg.kind == JAYWALK or waited > (_AT_LIGHTS if leg.signalled >= 0 else _AT_CROSSING):
+        walk.leg = leg.back
+        _choose_leg(scene, world, config, car)
 
 
 @helper
@@ -191,7 +197,7 @@ def _may_cross(scene: CompiledScene, occupancy: Occupancy, world: World, cars: R
     if car.walk.leg >= 0:
         leg, time = scene.streets.legs[car.walk.leg], signal_time(world)
         braking = _JAYWALK_BRAKING if leg.kind == JAYWALK else _BRAKING
-        if leg.signalled >= 0 and norm(car.walk.x - car.x, car.walk.y - car.y) > leg.length - 1.0:
+        if leg.signalled >= 0 and car.walk.stage == WAITING:
             for then in (time, time + _WALK_TIME):
                 if light_on(scene, leg.signalled, then) not in (OFF, RED, TURN_ON_RED):
                     return False
@@ -225,23 +231,17 @@ def _step(scene: CompiledScene, cars: Records[Car], order: NDArray[np.int32], ca
     """Straight for its point if it can. It follows one who goes its way, and passes any other on the left."""
     dx, dy = car.walk.x - car.x, car.walk.y - car.y
     way = max(norm(dx, dy), 1e-6)
-    ux, uy, speed = dx / way, dy / way, min(car.driver.top_speed, way / dt)
+    ux, uy, wanted = dx / way, dy / way, min(car.driver.top_speed, way / dt)
     for _ in range(3):
-        blocker = _blocker(cars, order, car, ux, uy, max(_STEP, 2 * speed * dt))
-        if blocker < 0:
-            break
-        other = cars[blocker]
-        if other.role == WALKING and other.speed > 0.0 and other.hx * ux + other.hy * uy > 0.7:
-            speed = min(speed, 0.9 * other.speed)
-            break
-        if other.role != WALKING or _sidestep(scene, car) > _WIDEST_SIDESTEP:
+        room, can_pass = _room_ahead(cars, order, car, ux, uy, dt)
+        speed = min(wanted, _WARINESS * room / dt)
+        if speed > wanted / 2 or not can_pass or _sidestep(scene, car) > _WIDEST_SIDESTEP:
+            if speed > STANDING:
+                car.speed = speed
+                if ux * car.hx + uy * car.hy < 1.0 - 1e-6:
+                    face(car, ux, uy)
             return
         ux, uy = (ux + uy) / math.sqrt(2.0), (uy - ux) / math.sqrt(2.0)
-    else:
-        return
-    car.speed = speed
-    if ux * car.hx + uy * car.hy < 1.0 - 1e-6 and speed > 1e-3:
-        face(car, ux, uy)
 
 
 @inline
@@ -254,32 +254,34 @@ def _sidestep(scene: CompiledScene, car: Car) -> float:
 
 
 @helper
-def _blocker(
-    cars: Records[Car], order: NDArray[np.int32], car: Car, ux: float, uy: float, step: float
-) -> int:
-    """Someone whom a step this way would bring too near, or -1. Vehicles count only on the road."""
-    x, y, is_crossing = car.x + step * ux, car.y + step * uy, car.walk.stage == CROSSING
-    reach, found = step + (_LONGEST_HALF if is_crossing else _PERSONAL_SPACE), -1
+def _room_ahead(
+    cars: Records[Car], order: NDArray[np.int32], car: Car, ux: float, uy: float, dt: float
+) -> tuple[float, bool]:
+    """How far it may walk this way, and whether it would step round whoever is there."""
+    is_crossing, room, can_pass = car.walk.stage == CROSSING, math.inf, False
+    step = car.driver.top_speed * dt
+    reach = 2.5 * step + (_LONGEST_HALF if is_crossing else _PERSONAL_SPACE)
     for side in (1, -1):
         for rank in range(car.rank + side, len(cars) if side > 0 else -1, side):
             other = cars[order[rank]]
-            if abs(other.x - car.x) > reach:
+            dx, dy = other.x - car.x, other.y - car.y
+            if abs(dx) > reach:
                 break
-            if abs(other.y - car.y) > reach or abs(other.z - car.z) >= LEVEL_GAP:
+            if abs(dy) > reach or abs(other.z - car.z) >= LEVEL_GAP:
                 continue
             if other.role == WALKING:
-                is_ahead = (other.x - car.x) * ux + (other.y - car.y) * uy > 0.0
-                if (
-                    is_ahead
-                    and norm(other.x - x, other.y - y) < _PERSONAL_SPACE
-                    and (found < 0 or other.speed == 0.0)
-                ):
-                    found = order[rank]
+                for run in (0.0, other.speed * dt):  # It may yet stop.
+                    ahead = (dx + run * other.hx) * ux + (dy + run * other.hy) * uy
+                    aside = (dy + run * other.hy) * ux - (dx + run * other.hx) * uy
+                    if ahead > 0.0 and abs(aside) < _PERSONAL_SPACE:
+                        gap = ahead - math.sqrt(_PERSONAL_SPACE**2 - aside * aside)
+                        if gap < room:
+                            room, can_pass = gap, other.speed * (other.hx * ux + other.hy * uy) < STANDING
             elif is_crossing:
-                ahead, right = in_frame(other, x - other.x, y - other.y)
+                ahead, aside = in_frame(other, step * ux - dx, step * uy - dy)
                 if (
                     abs(ahead) < other.length / 2 + _BESIDE_CARS
-                    and abs(right) < other.width / 2 + _BESIDE_CARS
+                    and abs(aside) < other.width / 2 + _BESIDE_CARS
                 ):
-                    return order[rank]  # type: ignore[no-any-return]
-    return found
+                    return 0.0, False
+    return room, can_pass

@@ -26,7 +26,7 @@ from highway_nav.sim.traffic.occupancy import Occupancy
 from highway_nav.sim.vehicles.collisions import sort_cars
 
 # The chance that a site has a road user, at a density of 1.
-_DRIVER_CHANCE, _WALKER_CHANCE, _PARKED_CHANCE = 0.16, 0.12, 0.5
+_DRIVER_CHANCE, _WALKER_CHANCE, _PARKED_CHANCE = 0.17, 0.14, 0.65
 _PARKED, _WALKERS, _DRIVERS = range(3)
 _QUEUE_SPEEDS = 3.0, 6.0  # [m/s]
 _QUEUE_SLOTS = 0.8  # of `DRIVER_SLOTS`

@@ -38,8 +38,6 @@ DEFAULT_DURATION = 180.0
 """[s] where there is no log."""
 FIRST_ENDLESS_SCENE = 1 << 32
 """Endless scenes are numbered from here, beyond any pool."""
-REACTION_TIME = 0.2
-"""[s] between a traffic car's decisions, as nearly as the physics step allows."""
 
 _CONFIG_NUMBERS = WorldConfig.dtype.itemsize // 8
 _NEVER = -2  # as a physics step
@@ -150,7 +148,7 @@ def _set_clock(world: World, log: Log, first_step: int) -> None:
     # Over steps of more than a second, the limiter of highway-env's bicycle diverges.
     world.substeps = math.ceil(max(world.config.simulation_frequency, 1.0) / policy - 1e-9)
     world.dt = 1 / (policy * world.substeps)
-    world.decide_every = max(int(REACTION_TIME * policy * world.substeps + 1e-9), 1)
+    world.decide_every = max(int(world.config.traffic_reaction_time * policy * world.substeps + 1e-9), 1)
     world.ticks, world.out_of_time, world.duration = 0, False, world.config.duration
     world.clock = 1000.0 * uniform(world.dice) * (len(log.tracks) == 0) + first_step * log.dt
     if math.isnan(world.duration):

@@ -39,7 +39,7 @@ def move_everyone(batch: Batch, occupancy: Occupancy, index: int) -> None:
     if len(scene.log.tracks) > 0:
         _replay_log(scene, world, cars[len(agents) :])
     if len(cars) > 1:
-        collide_cars(cars, batch.order[index], True)
+        collide_cars(cars, batch.order[index], occupancy.outlines, True)
 
 
 @inline

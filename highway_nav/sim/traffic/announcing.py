@@ -16,6 +16,7 @@ from highway_nav.navigation.tables import lane_after
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.state import (
+    BLOCKED,
     CONTROLLED,
     CROSSING,
     CYCLIST,
@@ -24,7 +25,6 @@ from highway_nav.sim.state import (
     REPLAYED,
     STANDING,
     TRAFFIC,
-    WAITING,
     WALKING,
     Agent,
     Car,
@@ -103,7 +103,7 @@ def fill_occupancy(
             if car.place.lane >= 0:
                 add_parked(scene, occupancy, car, index)
         elif car.role == WALKING:
-            if car.walk.stage >= WAITING:
+            if car.walk.stage >= BLOCKED:
                 add_walker(scene, occupancy, car, index, car.walk.stage == CROSSING)
         elif car.role > TRAFFIC:
             flags = OBSTACLE if abs(car.speed) < _SLOW else 0

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from highway_nav.compiler.bundle import Bundle, array, records
+from highway_nav.compiler.bundle import Bundle, array, nested, records
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Float32, Int16, Int32, Record, zeros
 from highway_nav.sim.state import IGNORES_AGENTS, Car
+from highway_nav.sim.vehicles.collisions import Outlines, new_outlines
 
 BODY = 1  # The car is in the way of those behind it.
 ON_ROUTE = 2  # It drives along the lane, now or soon, so its claim holds there.
@@ -42,6 +43,7 @@ class Occupancy(Bundle):
     buckets = array(np.int32)
     items = records(Occupant)  # The last one takes what there is no room for.
     trial = records(Car)  # (2,) for a driver to try its way on
+    outlines = nested(Outlines)  # for collisions
     used = array(np.int64)  # (1,)
     flags = array(np.int64)  # (1,) those of all the items together
 
@@ -51,7 +53,9 @@ def new_occupancy(cars: int) -> Occupancy:
         np.empty(8 << cars.bit_length(), np.int32),
         np.empty(_ENTRIES_PER_CAR * cars + 256, Occupant.dtype),
     )
-    return Occupancy(buckets=buckets, items=items, trial=zeros(Car, 2), used=[0], flags=[0])
+    return Occupancy(
+        buckets=buckets, items=items, trial=zeros(Car, 2), outlines=new_outlines(cars), used=[0], flags=[0]
+    )
 
 
 @inline

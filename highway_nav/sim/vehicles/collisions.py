@@ -1,15 +1,30 @@
 """Cars against each other, through a list kept sorted by x; and against curbs."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
+from highway_nav.compiler.bundle import Bundle, array
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
+from highway_nav.compiler.simd import (
+    WIDTH,
+    absolute,
+    count_below,
+    if_greater,
+    list_below,
+    load,
+    repeated,
+    store,
+    subtract,
+)
 from highway_nav.geometry.boxes import extent, first_contact, touches_segment
 from highway_nav.geometry.grid import LEVEL_GAP
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.state import ABSENT, CONTROLLED, EXTERNAL, REPLAYED, TRAFFIC, WALKING, Car
+from highway_nav.sim.state import CONTROLLED, EXTERNAL, FAR, REPLAYED, TRAFFIC, WALKING, Car
 
+_ROUNDING = 0.02  # [m] of float32, at the furthest that a map may lie
 _RECOVERY = 10.0  # [s] for which struck traffic stands before it goes on
 
 
@@ -28,32 +43,71 @@ def sort_cars(cars: Records[Car], order: NDArray[np.int32], gap: int) -> None:
         cars[order[place]].rank = place
 
 
-@inline
-def _reach(car: Car) -> float:
-    return (car.length + car.width) / 2 + abs(car.x - car.last_x) + abs(car.y - car.last_y)
+class Outlines(Bundle):
+    """Scratch: the upright rectangle round each car's last move, in the order of their x."""
+
+    x = array(np.float32)  # its middle
+    y = array(np.float32)
+    half_x = array(np.float32)
+    half_y = array(np.float32)
+    listed = array(np.int32)  # (WIDTH,)
+
+
+def new_outlines(cars: int) -> Outlines:
+    x, y, half_x, half_y = np.zeros((4, cars + WIDTH), np.float32)
+    return Outlines(x=x, y=y, half_x=half_x, half_y=half_y, listed=np.zeros(WIDTH, np.int32))
 
 
 @helper
-def collide_cars(cars: Records[Car], order: NDArray[np.int32], among_traffic: bool) -> None:
+def collide_cars(
+    cars: Records[Car], order: NDArray[np.int32], outlines: Outlines, among_traffic: bool
+) -> None:
     """Mark the cars that met during the last physics step as crashed. Traffic may be let through traffic."""
-    sort_cars(cars, order, 1)
-    widest = 0.0
-    for car in cars:
-        widest = max(widest, _reach(car) if car.role != ABSENT else 0.0)
-    # Only those who drive look around them. To the left, others who drive have looked already.
-    for car in cars:
-        if not _drives(car):
+    _keep_sorted(cars, order)
+    count, widest = _outline(cars, order, outlines)
+    for place in range(count - 1):
+        x, y = outlines.x[place], outlines.y[place]
+        half_x, half_y = outlines.half_x[place], outlines.half_y[place]
+        for first in range(place + 1, count, WIDTH):
+            apart_x = subtract(absolute(subtract(load(outlines.x, first), x)), load(outlines.half_x, first))
+            apart_y = subtract(absolute(subtract(load(outlines.y, first), y)), load(outlines.half_y, first))
+            apart = if_greater(apart_x, half_x, half_y, apart_y)
+            if count_below(apart, half_y) > 0:
+                for other in outlines.listed[: list_below(outlines.listed, 0, first, apart, half_y)]:
+                    _collide(cars[order[place]], cars[order[other]], among_traffic)
+            if outlines.x[first + WIDTH - 1] - x > half_x + widest:
+                break
+
+
+@inline
+def _keep_sorted(cars: Records[Car], order: NDArray[np.int32]) -> None:
+    """`sort_cars` for cars that have their ranks. It writes only to those that pass each other."""
+    highest = -math.inf
+    for place in range(len(cars)):
+        index, hole = order[place], place
+        x = cars[index].x
+        if x >= highest:
+            highest = x
             continue
-        reach = _reach(car) + widest
-        for step in (1, -1):
-            for place in range(car.rank + step, len(cars) if step > 0 else -1, step):
-                other = cars[order[place]]
-                if abs(other.x - car.x) > reach:
-                    break
-                if abs(other.y - car.y) < reach and abs(other.z - car.z) < LEVEL_GAP:
-                    is_judged = among_traffic or car.role != TRAFFIC or other.role != TRAFFIC
-                    if is_judged and (step > 0 or not _drives(other)) and _may_have_met(car, other):
-                        _collide(car, other)
+        while hole > 0 and cars[order[hole - 1]].x > x:
+            order[hole] = order[hole - 1]
+            cars[order[hole]].rank = hole
+            hole -= 1
+        order[hole], cars[index].rank = index, hole
+
+
+@inline
+def _outline(cars: Records[Car], order: NDArray[np.int32], outlines: Outlines) -> tuple[int, float]:
+    """Returns how many cars are present, and the largest `half_x`."""
+    count, widest = 0, 0.0
+    while count < len(cars) and cars[order[count]].x < FAR:
+        car = cars[order[count]]
+        half_x = extent(car, 1.0, 0.0) + abs(car.x - car.last_x) + _ROUNDING
+        outlines.x[count], outlines.y[count], outlines.half_x[count] = car.x, car.y, half_x
+        outlines.half_y[count] = extent(car, 0.0, 1.0) + abs(car.y - car.last_y) + _ROUNDING
+        count, widest = count + 1, max(widest, half_x)
+    store(outlines.x, count, repeated(FAR))
+    return count, widest
 
 
 @inline
@@ -62,18 +116,11 @@ def _drives(car: Car) -> bool:
 
 
 @inline
-def _may_have_met(a: Car, b: Car) -> bool:
-    """A quick test along x and y, before `first_contact`."""
-    dx, dy = b.x - a.x, b.y - a.y
-    apart_x = abs(dx) - abs(dx - b.last_x + a.last_x) - extent(a, 1.0, 0.0) - extent(b, 1.0, 0.0)
-    apart_y = abs(dy) - abs(dy - b.last_y + a.last_y) - extent(a, 0.0, 1.0) - extent(b, 0.0, 1.0)
-    return max(apart_x, apart_y) < 1e-3
-
-
-@inline
-def _collide(a: Car, b: Car) -> None:
-    """A log cannot react, so only controlled cars are judged against it. `a` drives."""
-    if b.role == REPLAYED and a.role != CONTROLLED:
+def _collide(a: Car, b: Car, among_traffic: bool) -> None:
+    """A log cannot react, so only controlled cars are judged against it."""
+    is_judged = (_drives(a) or _drives(b)) and REPLAYED not in (a.role, b.role)
+    is_judged &= among_traffic or a.role != TRAFFIC or b.role != TRAFFIC
+    if not (is_judged or a.controlled or b.controlled) or abs(a.z - b.z) >= LEVEL_GAP:
         return
     contact = first_contact(a, b)
     if contact <= 1.0:

@@ -67,7 +67,7 @@ def drive_cars(
                 advance_bicycle(car, fixes[index].tan_slip, dt)
         elif car.controlled:
             move_bicycle(controls, car, car.crashed, dt)
-    collide_cars(cars, order, habits.collides)
+    collide_cars(cars, order, occupancy.outlines, habits.collides)
 
 
 @helper
