@@ -48,3 +48,10 @@ def fetch_item(values: Any, index: int) -> None:
 @inline
 def copy_record(target: Any, place: int, source: Any, index: int) -> None:
     target[place] = source[index]
+
+
+@inline
+def fetch_range(values: Any, first: int, end: int) -> None:
+    """Ask memory for these items. A batch's maps outgrow the cache, and misses then wait side by side."""
+    for address in range(item_address(values, first), item_address(values, end) + CACHE_LINE - 1, CACHE_LINE):
+        fetch(address)

@@ -271,11 +271,9 @@ class World(Record):
     decide_every: Int32  # physics steps per decision of the traffic
     agents: Int32  # its first so many cars are those of agents
     count: Int32  # cars in use, present or not
-    traffic: Int32  # how many of those are TRAFFIC, or local
-    # The slots for those who come and go around the agents: drivers, then pedestrians, then parked cars.
+    traffic: Int32  # how many of those are TRAFFIC, with all the local slots
+    # The slots for local road users, who come and go around the agents. `count` grows as they are needed.
     first_local: Int32
-    first_walker: Int32
-    first_parked: Int32
     end_local: Int32
     next_id: Int32
     scene_chosen: bool  # The next episode is on `scene`, without a draw.

@@ -17,7 +17,7 @@ from highway_nav.maps.scenario import KINDS
 from highway_nav.road.frozen import frozen_copy
 from highway_nav.sim.scenes.stock_road import StockRoad, nearest_lane
 from highway_nav.sim.sensors.network import network_indices
-from highway_nav.sim.state import PARKED, REPLAYED, TRAFFIC, WALKING, Car
+from highway_nav.sim.state import NO_SLOT, PARKED, REPLAYED, TRAFFIC, WALKING, Car
 
 _FIELDS: Any = Car.dtype.fields
 _POSE = np.dtype(
@@ -47,7 +47,9 @@ class RoadView(Road):
         self.neighbour_vehicles_connected_lanes = env.config.get("neighbour_vehicles_connected_lanes", True)
         self.is_original = self.scene.prepared.original is not None  # the road of one of highway-env's tasks
         self.guests: list[tuple[Any, int]] = []  # each with the car that stands for it, or -1 if not solid
-        self._views = [view_of(self, number) for number in range(self.simulation.state.worlds["count"][0])]
+        world = self.simulation.state.worlds[0]
+        slots = world["count"] if world["end_local"] == NO_SLOT else world["end_local"]
+        self._views = [view_of(self, number) for number in range(slots)]
         self.controlled = tuple(self._views[: self.simulation.agents])
         self.vehicles: list[Any] = []
         self._listed: list[Any] = []  # `vehicles` and `objects`, as the simulation knows them

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from highway_nav.compiler.jit import helper, inline
+from highway_nav.compiler.memory import fetch_range
 from highway_nav.compiler.records import Records
 from highway_nav.geometry.boxes import in_frame
 from highway_nav.geometry.grid import Grid, cell_range, row_span
@@ -50,18 +51,10 @@ def is_out_of_sight(world: World, cars: Records[Car], agents: Records[Agent], x:
     return True
 
 
-@inline
-def free_slot(cars: Records[Car], first: int, end: int) -> int:
-    """Or `end`."""
-    while first < end and cars[first].role != ABSENT:
-        first += 1
-    return first
-
-
 @helper
 def dismiss(world: World, cars: Records[Car], agents: int) -> None:
     """Take away those that are past every agent's band, or in it and falling behind."""
-    for other in cars[world.first_local : world.end_local]:
+    for other in cars[world.first_local :]:
         if other.role == ABSENT or other.role == EXTERNAL:
             continue
         is_wanted = False
@@ -100,6 +93,9 @@ def draw_sites(
     outer, elapsed = inner + BAND, (world.ticks - last.tick) * world.dt
     x, y, least = car.x - grid.left, car.y - grid.top, inner * inner if last.radius > 0.0 else 0.0
     first_row, last_row = cell_range(y - outer, y + outer, grid.cell, grid.rows)
+    for row in range(first_row, last_row + 1):  # Memory fetches the rows side by side.
+        first_column, last_column = cell_range(x - outer, x + outer, grid.cell, grid.columns)
+        fetch_range(grid.pieces, *row_span(grid, row, first_column, last_column))
     for row in range(first_row, last_row + 1):
         above = max(abs((row + 0.5) * grid.cell - y) - grid.cell / 2, 0.0)
         chord = math.sqrt(max(outer * outer - above * above, 0.0))

@@ -7,7 +7,7 @@ from highway_nav.compiler.records import Records
 from highway_nav.geometry.segments import clamp, norm
 from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.matching import local
-from highway_nav.sim.city.circles import BAND, free_slot, is_out_of_sight, radius_for
+from highway_nav.sim.city.circles import BAND, is_out_of_sight, radius_for
 from highway_nav.sim.city.config import CUT_IN, HARD_STOP, JAYWALKER, RED_LIGHT_RUNNER, STALLED_CAR
 from highway_nav.sim.city.hazard_sites import PLANNED, PLAYING, STAGED, UNUSED
 from highway_nav.sim.city.local_traffic import announce
@@ -32,7 +32,6 @@ from highway_nav.sim.state import (
     Hazard,
     Outcome,
     World,
-    give_id,
     remove,
     set_role,
 )
@@ -78,16 +77,15 @@ def stage_hazard(
     agents: Records[Agent],
     me: int,
     hazard: Hazard,
-    slots: int,
+    slot: int,
 ) -> None:
-    """Bring on the actor, if it is time and there is room. Actors have the first `slots` of each kind."""
+    """Bring on the actor in this free slot, if it is time and there is room."""
     watcher, segment = cars[me], scene.graph.segments[hazard.start]
     x, y = centre(segment)
     if norm(x - watcher.x, y - watcher.y) > radius_for(world, watcher) + _STAGING:
         return
-    first = world.first_walker if hazard.kind == JAYWALKER else world.first_local
-    slot, station = free_slot(cars, first, first + slots), segment.station + segment.length / 2
-    if slot == first + slots or not is_out_of_sight(world, cars, agents, x, y):
+    station = segment.station + segment.length / 2
+    if not is_out_of_sight(world, cars, agents, x, y):
         return
     actor = cars[slot]
     if hazard.kind == JAYWALKER:
@@ -117,9 +115,8 @@ def stage_hazard(
             remove(actor)
             return
         announce(scene, occupancy, actor, slot)
-    give_id(world, actor)
     actor.driver.habits |= SCRIPTED
-    hazard.actor, hazard.actor_id, hazard.stage = slot, actor.id, STAGED
+    hazard.actor, hazard.actor_id, hazard.stage = slot, world.next_id, STAGED
 
 
 @inline

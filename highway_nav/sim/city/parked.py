@@ -43,7 +43,7 @@ def park(
     if not (sticks_out or place.is_bay):
         return
     put_in_place(scene, world, car, place, uniform(dice) < config.heavy_share / 2, sticks_out)
-    if _is_taken(cars, me):
+    if _is_taken(cars[: world.count], cars[me], me):
         remove(car)
     elif sticks_out:
         add_parked(scene, occupancy, car, me)
@@ -72,8 +72,7 @@ def put_in_place(
 
 
 @inline
-def _is_taken(cars: Records[Car], me: int) -> bool:
-    car = cars[me]
+def _is_taken(cars: Records[Car], car: Car, me: int) -> bool:
     for number in range(len(cars)):
         other = cars[number]
         if (abs(other.x - car.x) < _STAGE) & (abs(other.y - car.y) < _STAGE) & (number != me):

@@ -36,7 +36,7 @@ from highway_nav.sim.vehicles.placing import new_car
 
 _SIZE = 0.6  # [m]
 _SPEEDS = 1.0, 1.7  # [m/s]
-_LINGERERS, _LINGERING = 0.12, (5.0, 60.0)  # their share at first, and for how long [s]
+_LINGERERS, _LINGERING = 0.2, (5.0, 60.0)  # their share at first, and for how long [s]
 _ARRIVAL, _NEAR_ENOUGH = 0.4, 1.6  # [m] from a leg's end; and if someone stands there
 _PERSONAL_SPACE, _BESIDE_CARS = 0.9, 0.5  # [m] to another's middle, and to a vehicle's side
 _WARINESS = 0.8  # the share of its room that it takes, since others move too
@@ -63,12 +63,10 @@ def add_pedestrian(scene: CompiledScene, world: World, cars: Records[Car], me: i
     """At the start of a leg. The slot stays empty if someone is there."""
     car, leg = cars[me], scene.streets.legs[site]
     new_pedestrian(world, car, leg.x - leg.ux * leg.length, leg.y - leg.uy * leg.length, leg.z)
-    for number in range(world.first_walker, world.first_parked):
-        if (
-            (abs(cars[number].x - car.x) < _NEAR_ENOUGH)
-            & (abs(cars[number].y - car.y) < _NEAR_ENOUGH)
-            & (number != me)
-        ):
+    for number in range(world.count):
+        other = cars[number]
+        is_near = (abs(other.x - car.x) < _NEAR_ENOUGH) & (abs(other.y - car.y) < _NEAR_ENOUGH)
+        if is_near and other.kind == PEDESTRIAN and number != me:
             remove(car)
             return
     _take_leg(scene, car, site)
@@ -108,7 +106,7 @@ def roadside_from(scene: CompiledScene, x: float, y: float, z: float, ux: float,
 
 @inline
 def move_pedestrians(world: World, cars: Records[Car]) -> None:
-    for car in cars[world.first_walker : world.first_parked]:
+    for car in cars[world.first_local : world.count]:
         if car.role == WALKING:
             run, car.last_x, car.last_y = car.speed * world.dt, car.x, car.y
             car.x, car.y = car.x + run * car.hx, car.y + run * car.hy
@@ -124,7 +122,7 @@ def steer_pedestrians(
     order: NDArray[np.int32],
 ) -> None:
     dt = world.dt * world.decide_every
-    for me in range(world.first_walker, world.first_parked):
+    for me in range(world.first_local, world.count):
         car, walk, driver = cars[me], cars[me].walk, cars[me].driver
         if car.role != WALKING:
             continue
@@ -216,7 +214,7 @@ def _may_cross(scene: CompiledScene, occupancy: Occupancy, world: World, cars: R
                 return False
     path = occupancy.trial[0]
     path.length, path.width = path.length - 1.0, _SIZE + _BESIDE_CARS
-    for other in cars[world.first_parked : world.end_local]:
+    for other in cars[world.first_local :]:
         if (
             other.role == PARKED
             and abs(other.x - car.x) < path.length + 3.0

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from highway_nav.compiler.bundle import Bundle, array, records
-from highway_nav.compiler.jit import helper
-from highway_nav.compiler.records import zeros
+from highway_nav.compiler.jit import helper, inline
+from highway_nav.compiler.records import Records, zeros
 from highway_nav.geometry.segments import norm
 from highway_nav.navigation.lateral import centre
 from highway_nav.sim.batch import Batch, row_of, scene_of
 from highway_nav.sim.chance import between, uniform
-from highway_nav.sim.city.circles import BAND, dismiss, draw_sites, free_slot, is_out_of_sight, radius_for
-from highway_nav.sim.city.config import HAZARD_NUMBERS, CityConfig
+from highway_nav.sim.city.circles import BAND, dismiss, draw_sites, is_out_of_sight, radius_for
+from highway_nav.sim.city.config import CityConfig
 from highway_nav.sim.city.hazard_sites import PLANNED, UNUSED, plan_hazards
 from highway_nav.sim.city.hazards import count_ahead, play_hazard, release, stage_hazard
 from highway_nav.sim.city.local_traffic import CYCLISTS_PER_CAR, Spacing, add_driver
@@ -21,13 +21,12 @@ from highway_nav.sim.city.pedestrians import add_pedestrian, steer_pedestrians
 from highway_nav.sim.city.time_limit import time_for_route
 from highway_nav.sim.scenes.capacity import DRAWN_HAZARDS, DRIVER_SLOTS, PARKED_SLOTS, WALKER_SLOTS
 from highway_nav.sim.scenes.scene import table_of
-from highway_nav.sim.state import ABSENT, give_id, remove
+from highway_nav.sim.state import ABSENT, MOST_HAZARDS, PARKED, TRAFFIC, WALKING, Car, World, give_id, remove
 from highway_nav.sim.traffic.occupancy import Occupancy
 from highway_nav.sim.vehicles.collisions import sort_cars
 
 # The chance that a site has a road user, at a density of 1.
-_DRIVER_CHANCE, _WALKER_CHANCE, _PARKED_CHANCE = 0.17, 0.14, 0.65
-_PARKED, _WALKERS, _DRIVERS = range(3)
+_DRIVER_CHANCE, _WALKER_CHANCE, _PARKED_CHANCE = 0.18, 0.15, 0.7
 _QUEUE_SPEEDS = 3.0, 6.0  # [m/s]
 _QUEUE_SLOTS = 0.8  # of `DRIVER_SLOTS`
 _STRIDE, _INTERVAL = 8.0, 1.0  # An agent's circle is kept up after so many metres, or seconds.
@@ -43,41 +42,35 @@ def new_city_scratch(cars: int) -> CityScratch:
     return CityScratch(sites=np.zeros(_MOST_SITES, np.int32), spacings=zeros(Spacing, cars))
 
 
-@helper
-def _actor_slots(config: CityConfig, agents: int) -> int:
-    """Of drivers, and as many of pedestrians."""
-    count = DRAWN_HAZARDS if config.hazard_rate * config.density > 0.0 else 0
-    for first in range(0, len(config.hazards), HAZARD_NUMBERS):
-        count += config.hazards[first] >= 0.0
-    return agents * count
+@inline
+def _most_around(world: World, config: CityConfig) -> tuple[int, int, int]:
+    """Parked cars, pedestrians and drivers, all of a world's agents together."""
+    scale, busy = world.agents * config.density, world.crowding / 2
+    driving = max(config.traffic_density, config.cyclist_density)
+    driving *= max(busy, _QUEUE_SLOTS) if world.queue_speed < math.inf else busy
+    return (
+        math.ceil(PARKED_SLOTS * scale * config.parked_density),
+        math.ceil(WALKER_SLOTS * scale * config.pedestrian_density * busy),
+        math.ceil(DRIVER_SLOTS * scale * driving),
+    )
 
 
 @helper
 def open_streets(batch: Batch, config: CityConfig, index: int) -> None:
-    """Draw how busy the episode is, and give it slots to match. They must stay within `local_slots`."""
-    world, cars, dice = batch.worlds[index], batch.cars[index], batch.worlds[index].dice
+    """Draw how busy the episode is, and set slots aside to match. They must stay within `local_slots`."""
+    world, dice = batch.worlds[index], batch.worlds[index].dice
     world.crowding = between(dice, 1.0 - config.density_spread, 1.0 + config.density_spread)
     has_queue = uniform(dice) < config.queue_chance * min(config.density * config.traffic_density, 1.0)
     world.queue_speed = between(dice, _QUEUE_SPEEDS[0], _QUEUE_SPEEDS[1]) if has_queue else math.inf
-    scale, busy, actors = (
-        world.agents * config.density,
-        world.crowding / 2,
-        _actor_slots(config, world.agents),
+    actors = DRAWN_HAZARDS if config.hazard_rate * config.density > 0.0 else 0
+    actors += MOST_HAZARDS if config.hazards[0] >= 0.0 else 0
+    parked, walkers, drivers = _most_around(world, config)
+    slots = parked + walkers + drivers + world.agents * actors
+    world.first_local, world.end_local, world.traffic = (
+        world.count,
+        world.count + slots,
+        world.traffic + slots,
     )
-    driving = max(config.traffic_density, config.cyclist_density) * (
-        max(busy, _QUEUE_SLOTS) if has_queue else busy
-    )
-    world.first_local = world.count
-    world.first_walker = world.first_local + actors + math.ceil(DRIVER_SLOTS * scale * driving)
-    world.first_parked = (
-        world.first_walker + actors + math.ceil(WALKER_SLOTS * scale * config.pedestrian_density * busy)
-    )
-    world.end_local = world.first_parked + math.ceil(PARKED_SLOTS * scale * config.parked_density)
-    for slot in range(world.first_local, world.end_local):
-        remove(cars[slot])
-        cars[slot].goal = cars[slot].track = -1
-        batch.order[index, slot] = cars[slot].rank = slot
-    world.count, world.traffic = world.end_local, world.traffic + world.end_local - world.first_local
     for number in range(world.agents):
         for hazard in batch.hazards[row_of(batch, index, number)]:
             hazard.stage = UNUSED
@@ -132,7 +125,7 @@ def keep_up(
             fill_circle(batch, occupancy, scratch, config, index, number)
             has_changed = True
     if has_changed:
-        sort_cars(cars, batch.order[index], 1)
+        sort_cars(batch.cars[index, : world.count], batch.order[index], 1)
 
 
 @helper
@@ -141,40 +134,64 @@ def fill_circle(
 ) -> None:
     """All of it for an agent that has just started, or else its band."""
     world, agents = batch.worlds[index], batch.agents[index, : batch.worlds[index].agents]
-    scene, cars, agent = scene_of(batch, world), batch.cars[index, : world.count], agents[number]
-    car, streets, actors = cars[number], scene.streets, _actor_slots(config, len(agents))
+    scene, cars, agent = scene_of(batch, world), batch.cars[index], agents[number]
+    car, streets, slot = cars[number], scene.streets, _free_slot(world, cars, world.first_local)
     for hazard in batch.hazards[row_of(batch, index, number)]:
-        if hazard.stage == PLANNED:
-            stage_hazard(scene, occupancy, world, cars, agents, number, hazard, actors)
-    for kind in (_PARKED, _WALKERS, _DRIVERS):
-        if kind == _PARKED:
-            grid, slot, end = streets.parking_sites, world.first_parked + 0, world.end_local
-            chance = _PARKED_CHANCE * config.parked_density
-        elif kind == _WALKERS:
-            grid, slot, end = streets.walker_sites, world.first_walker + actors, world.first_parked
-            chance = _WALKER_CHANCE * config.pedestrian_density * world.crowding
+        if hazard.stage == PLANNED and slot < world.end_local:
+            stage_hazard(scene, occupancy, world, cars, agents, number, hazard, slot)
+            slot = _admit(batch, index, slot)
+    parked, walkers, drivers = _most_around(world, config)
+    for other in cars[world.first_local : world.count]:
+        parked, walkers, drivers = (
+            parked - (other.role == PARKED),
+            walkers - (other.role == WALKING),
+            drivers - (other.role == TRAFFIC),
+        )
+    for role, room in ((PARKED, parked), (WALKING, walkers), (TRAFFIC, drivers)):
+        if role == PARKED:
+            grid, chance = streets.parking_sites, _PARKED_CHANCE * config.parked_density
+        elif role == WALKING:
+            grid, chance = streets.walker_sites, _WALKER_CHANCE * config.pedestrian_density * world.crowding
         else:
-            grid, slot, end = streets.driver_sites, world.first_local + actors, world.first_walker
-            chance = config.traffic_density + CYCLISTS_PER_CAR * config.cyclist_density
+            grid, chance = (
+                streets.driver_sites,
+                config.traffic_density + CYCLISTS_PER_CAR * config.cyclist_density,
+            )
             chance *= _DRIVER_CHANCE * world.crowding
-        slot = free_slot(cars, slot, end)
-        if slot == end:
-            continue
-        count = draw_sites(grid, world, car, agent, chance * config.density, kind == _DRIVERS, scratch.sites)
+        chance *= config.density
+        count = draw_sites(grid, world, car, agent, chance, role == TRAFFIC, scratch.sites) if room > 0 else 0
+        last_id = world.next_id + room
         for site in scratch.sites[:count]:
-            if kind == _PARKED:
+            if slot == world.end_local or world.next_id == last_id:
+                break
+            if role == PARKED:
                 park(scene, occupancy, world, config, cars, slot, site)
-            elif kind == _WALKERS:
+            elif role == WALKING:
                 add_pedestrian(scene, world, cars, slot, site)
             elif is_out_of_sight(world, cars, agents, *centre(scene.graph.segments[site])):
                 add_driver(scene, occupancy, world, config, cars, slot, site, car, agent)
-            newcomer = cars[slot]
-            if newcomer.role != ABSENT and not is_out_of_sight(world, cars, agents, newcomer.x, newcomer.y):
-                remove(newcomer)
-            if newcomer.role != ABSENT:
-                give_id(world, newcomer)
-                slot = free_slot(cars, slot, end)
-                if slot == end:
-                    break
+            if role != TRAFFIC and not is_out_of_sight(world, cars, agents, cars[slot].x, cars[slot].y):
+                remove(cars[slot])
+            slot = _admit(batch, index, slot)
     last = agent.surroundings
     last.x, last.y, last.radius, last.tick = car.x, car.y, radius_for(world, car), world.ticks
+
+
+@inline
+def _free_slot(world: World, cars: Records[Car], first: int) -> int:
+    """The lowest, which keeps the slots in use close together; or `end_local`."""
+    while first < min(world.count, world.end_local) and cars[first].role != ABSENT:
+        first += 1
+    return first
+
+
+@helper
+def _admit(batch: Batch, index: int, slot: int) -> int:
+    """Whoever has come into the slot gets an id. Returns the next free slot."""
+    world, car = batch.worlds[index], batch.cars[index, slot]
+    if car.role == ABSENT:
+        return slot
+    give_id(world, car)
+    if slot == world.count:
+        batch.order[index, slot], car.rank, world.count = slot, slot, slot + 1
+    return _free_slot(world, batch.cars[index], slot)

@@ -68,6 +68,8 @@ def replace_guests(batch: Batch, index: int, first: int, kinds: NDArray[np.int64
     world, cars = batch.worlds[index], batch.cars[index]
     for car in cars[first : world.count]:
         remove(car)
+    for car in cars[world.count : first]:
+        car.goal = car.track = -1
     world.count = first + len(kinds)
     for number in range(world.count):
         batch.order[index, number] = number

@@ -180,7 +180,7 @@ def clear_road(batch: Batch, index: int, first_step: int, may_react: bool) -> No
     for car in cars[: world.count]:
         remove(car)
     world.count, world.traffic, world.scene_chosen = world.agents, 0, False
-    world.first_local = world.first_walker = world.first_parked = world.end_local = NO_SLOT
+    world.first_local = world.end_local = NO_SLOT
     for track in range(len(log.tracks)):
         if log.tracks[track].goal < 0 or not is_taken(batch.agents[index, : world.agents], track):
             car = cars[world.count]

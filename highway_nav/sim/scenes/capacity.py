@@ -11,7 +11,7 @@ from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.state import MOST_HAZARDS, USUAL_TRAFFIC
 
 # For each agent at a density of 1: the most that its busiest episodes have around it.
-DRIVER_SLOTS, WALKER_SLOTS, PARKED_SLOTS = 52, 40, 36
+DRIVER_SLOTS, WALKER_SLOTS, PARKED_SLOTS = 52, 44, 44
 DRAWN_HAZARDS = 4
 """At most, on one trip."""
 
@@ -32,7 +32,7 @@ def local_slots(highest: Mapping[str, Any]) -> int:
     actors = MOST_HAZARDS * (highest["hazards"] > 0) + DRAWN_HAZARDS * (
         highest["hazard_rate"] * highest["density"] > 0
     )
-    return sum(math.ceil(highest["density"] * each * (1 + 1e-9)) for each in densities) + 2 * int(actors)
+    return sum(math.ceil(highest["density"] * each * (1 + 1e-9)) for each in densities) + int(actors)
 
 
 def usual_road_users(traffic: float) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from highway_nav.compiler.bundle import Bundle, array, bundles, nested, number, python_only, records
+from highway_nav.compiler.huge_pages import in_huge_pages
 from highway_nav.compiler.jit import inline
 from highway_nav.geometry.grid import Grid, build_grid
 from highway_nav.maps.road_map import PHASE, Light, Sign
@@ -193,9 +194,8 @@ class PreparedMap:
         if scene is None:
             fields = self._fields
             if is_furnished:
-                fields = fields | self.extra(
-                    "streets", lambda: furnish(self.navigator.road_map, self._fields, self.room)
-                )
+                streets = self.extra("streets", self._furnish)
+                fields = self._fields | streets
             scene = self._scenes[(*goal_distance, is_furnished)] = CompiledScene(
                 **fields,
                 **self._trips(goal_distance)._asdict(),
@@ -204,6 +204,14 @@ class PreparedMap:
                 prepared=self,
             )
         return scene
+
+    def _furnish(self) -> dict[str, Any]:
+        """Full streets read so much of the map that it is worth moving all of it into huge pages."""
+        added = furnish(self.navigator.road_map, self._fields, self.room)
+        self._fields, added = in_huge_pages([self._fields, added])
+        self.goals = self._fields["goals"]
+        self.open_goals = self.goals[: len(self.open_goals)]
+        return added
 
     def extra(
         self, name: str, build: Callable[[], Extra], size: Callable[[Extra], int] | None = None

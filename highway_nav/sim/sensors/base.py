@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from highway_nav import checks
 from highway_nav.compiler.jit import inline
-from highway_nav.compiler.memory import CACHE_LINE, fetch, fetch_item, item_address
+from highway_nav.compiler.memory import fetch_item
 from highway_nav.compiler.records import Records
 from highway_nav.geometry.grid import Grid, cells_near
 from highway_nav.sim.batch import Batch
@@ -125,13 +125,6 @@ def by_slot(batch: Batch, table: Any, build: Callable[[CompiledScene], Any]) -> 
     if build not in derived:
         derived[build] = table(by_slot=[scene and build(scene) for scene in batch.pool.scenes])
     return derived[build]
-
-
-@inline
-def fetch_range(values: Any, first: int, end: int) -> None:
-    """Ask memory for these items. A batch's maps outgrow the cache, and misses then wait side by side."""
-    for address in range(item_address(values, first), item_address(values, end) + CACHE_LINE - 1, CACHE_LINE):
-        fetch(address)
 
 
 @inline

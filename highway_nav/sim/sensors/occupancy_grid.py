@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from highway_nav import checks
 from highway_nav.compiler.bundle import Bundle, nested, number
 from highway_nav.compiler.jit import helper, inline, kernel
-from highway_nav.compiler.memory import fetch_item
+from highway_nav.compiler.memory import fetch_item, fetch_range
 from highway_nav.geometry.boxes import in_frame
 from highway_nav.geometry.grid import cells_near, row_span
 from highway_nav.geometry.segments import clamp, norm
 from highway_nav.navigation.segments import as_int
 from highway_nav.sim.batch import Batch, scene_of, seat
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.sensors.base import Rows, Sensor, by_slot, fetch_cells, fetch_range, ranks_within
+from highway_nav.sim.sensors.base import Rows, Sensor, by_slot, fetch_cells, ranks_within
 from highway_nav.sim.sensors.features import (
     FEATURES,
     SPEED_RANGES,

@@ -153,29 +153,17 @@ class DrivingTask(Task):
             return
         if world.first_local == NO_SLOT:
             open_streets(batch, config, index)
-        cars, agents = batch.cars[index, : world.count], batch.agents[index, : world.agents]
-        rolls = parameters.rolling_start and math.isnan(parameters.initial_speed)
+        agents, occupancy = batch.agents[index, : world.agents], self.scratch.occupancy
         for number in range(len(agents)):
-            car, agent, spacing = cars[number], agents[number], self.city.spacings[number]
-            spacing.wanted = 0.0
-            if agent.surroundings.radius == 0.0:
-                is_drawn = not (agent.was_placed or car.keeps_goal) and math.isnan(agent.log_delay)
-                # The user's hazards need a route that has a place for each.
-                for attempt in range(_HAZARD_TRIES, -1, -1):
-                    if plan_trip(batch, config, index, number, parameters.chain_goals) or not (
-                        is_drawn and attempt
-                    ):
-                        break
-                    start_agent(self, index, number, False)
-                if rolls and math.isnan(
-                    agent.log_delay
-                ):  # It stands while others are placed, so that they may be near.
-                    spacing.wanted, car.speed = min(car.speed, world.queue_speed), 0.0
-        fill_occupancy(scene, self.scratch.occupancy, cars, agents, True)
+            self.city.spacings[number].wanted = 0.0
+            if agents[number].surroundings.radius == 0.0:
+                _prepare_trip(self, index, number)
+        fill_occupancy(scene, occupancy, batch.cars[index, : world.count], agents, True)
         for number in range(len(agents)):
             if agents[number].surroundings.radius == 0.0:
-                fill_circle(batch, self.scratch.occupancy, self.city, config, index, number)
-        settle_speeds(scene, self.scratch.occupancy, cars, self.city.spacings, first_id)
+                fill_circle(batch, occupancy, self.city, config, index, number)
+        cars = batch.cars[index, : world.count]
+        settle_speeds(scene, occupancy, cars, self.city.spacings, first_id)
         sort_cars(cars, batch.order[index], max(len(cars) // 3, 1))
         for number in range(len(agents)):
             if cars[number].controlled and not agents[number].has_acted:
@@ -255,6 +243,21 @@ class DrivingTask(Task):
     @helper
     def reference_action(self, index: int, number: int) -> tuple[float, float]:
         return driving_action(self.batch, self.scratch, index, number)
+
+
+@inline
+def _prepare_trip(task: DrivingTask, index: int, number: int) -> None:
+    """A drawn trip is drawn again until it has a place for each of the user's hazards."""
+    batch, parameters = task.batch, task.parameters[index]
+    car, agent = batch.cars[index, number], batch.agents[index, number]
+    is_drawn = not (agent.was_placed or car.keeps_goal) and math.isnan(agent.log_delay)
+    for tries_left in range(_HAZARD_TRIES if is_drawn else 0, -1, -1):
+        if plan_trip(batch, parameters.city, index, number, parameters.chain_goals) or tries_left == 0:
+            break
+        start_agent(task, index, number, False)
+    if parameters.rolling_start and math.isnan(parameters.initial_speed) and math.isnan(agent.log_delay):
+        # It stands while the others are placed, so that they may be near.
+        task.city.spacings[number].wanted, car.speed = min(car.speed, batch.worlds[index].queue_speed), 0.0
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
-from highway_nav.geometry.boxes import extent
+from highway_nav.geometry.boxes import extent, in_frame
 from highway_nav.geometry.grid import LEVEL_GAP, cells_near, row_span
 from highway_nav.geometry.segments import norm
 from highway_nav.navigation.graph import Graph
@@ -293,12 +293,20 @@ def _add_body(
     run = 0.0 if predictable else min(max(_FORESIGHT * car.speed, -10.0), 10.0) / 2
     x, y, corridor = car.x + run * car.hx, car.y + run * car.hy, _PASSING_CORRIDOR if flags else _CORRIDOR
     flags |= OBSTACLE if car.role == CONTROLLED and abs(car.speed) < _SLOW and not predictable else 0
+    half_length = car.length / 2 + abs(run) + corridor
     first_column, last_column, first_row, last_row = cells_near(
         grid, x, y, math.sqrt(car.length**2 + car.width**2) / 2 + abs(run) + corridor
     )
     for row in range(first_row, last_row + 1):
         first, end = row_span(grid, row, first_column, last_column)
         for piece in grid.pieces[first:end]:
+            # The piece itself rules out most, which saves fetching their segments.
+            ahead, right = in_frame(
+                car, piece.x + piece.dx / 2 + grid.left - x, piece.y + piece.dy / 2 + grid.top - y
+            )
+            long, wide = in_frame(car, piece.dx / 2, piece.dy / 2)
+            if (abs(ahead) - abs(long) > half_length) | (abs(right) - abs(wide) > car.width / 2 + corridor):
+                continue
             segment = graph.segments[piece.index]
             ux, uy = np.float64(segment.ux), np.float64(segment.uy)
             along, across = local(segment, x, y)

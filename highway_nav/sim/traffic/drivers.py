@@ -59,8 +59,7 @@ _ASKING_PATIENCE = 15.0  # [s] for which others hold a gap open
 def drive_traffic(
     scene: CompiledScene, occupancy: Occupancy, world: World, cars: Records[Car], agents: Records[Agent]
 ) -> None:
-    drivers = cars[len(agents) : world.first_walker]
-    for car in drivers:
+    for car in cars[len(agents) :]:
         if car.role == TRAFFIC:
             car.last_x, car.last_y = car.x, car.y
     steps = math.ceil(world.dt / _LONGEST_STEP)
@@ -68,9 +67,7 @@ def drive_traffic(
     for step in range(steps):
         if world.ticks % world.decide_every == 0:
             fill_occupancy(scene, occupancy, cars, agents, True)
-            for car in cars[world.end_local :]:  # Python's, past the pedestrians and parked cars
-                _note_waiting(car, dt * world.decide_every)
-            for index in range(len(agents) + len(drivers)):
+            for index in range(len(cars)):
                 car = cars[index]
                 if car.role == TRAFFIC or car.role == CONTROLLED:
                     _decide(scene, occupancy, world, cars, index, time + step * dt, dt * world.decide_every)
@@ -85,7 +82,7 @@ def drive_traffic(
                     enter_map(
                         scene, occupancy, world, cars, index, time + step * dt
                     )  # It drove off the edge.
-        for car in drivers:
+        for car in cars[len(agents) :]:
             if car.role == TRAFFIC:
                 _move(scene, car, dt)
 

@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from highway_nav.compiler.bundle import Bundle, array, bundles, nested, number, records
 from highway_nav.compiler.jit import inline
+from highway_nav.compiler.memory import fetch_range
 from highway_nav.compiler.records import Float32, Int32, Record, zeros
 from highway_nav.geometry.curves import spread
 from highway_nav.geometry.grid import Grid, build_grid, cell_range, row_span
 from highway_nav.maps.road_map import Line, RoadMap
 from highway_nav.navigation.graph import Graph
 from highway_nav.sim.scenes.signals import FLASHING_RED, GREEN, OFF, PROTECTED, YELLOW
-from highway_nav.sim.sensors.base import fetch_range
 from highway_nav.sim.sensors.levels import level_slopes
 
 # What a stroke is a piece of. A `GUARD` is a lane's stop line, or its first metres, under a signal or sign.
