@@ -2,6 +2,7 @@
 
 python benchmarks/learning.py town --minutes 2 --traffic 0
 python benchmarks/learning.py parking --minutes 1
+python benchmarks/learning.py city --steps 2000000
 """
 
 import argparse
@@ -22,12 +23,22 @@ from highway_nav.cli.timing import report
 from highway_nav.envs.policies import save_policy
 from highway_nav.envs.sb3 import make_vec_env
 from highway_nav.evaluation.results import table
+from highway_nav.evaluation.scores import Benchmark
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
 from navigation_experiment import Curve
 from train_ppo import ENV_ID, WORLDS, Budget, train
 
 PEER_ENVS = 4
+CITY = {"type": "CityDriving"}
+CANDIDATES = {
+    "rays": {"observation": {"type": "Driving", "signs": True, "right_of_way": True}},
+    "lane-frame": {"observation": CITY},
+    "strips-alone": {"observation": CITY | {"road_users": 0}},
+    "car-frame": {"observation": CITY | {"lane_frame": False}},
+    "no-idle-cost": {"observation": CITY, "idle_reward": 0.0},
+    "less-progress": {"observation": CITY, "progress_reward": 0.02, "idle_reward": -0.2},
+}
 
 
 class Timed(VecEnvWrapper):
@@ -73,6 +84,20 @@ def town(arguments):
         )
 
 
+def city(arguments):
+    """Observations and rewards for nav-city-v0, each trained for the same number of steps."""
+    results, held = {}, []  # Environments share the maps that any of them holds.
+    for name in arguments.candidates:
+        config, curve = CANDIDATES[name], Curve()
+        env, start = make_vec_env("nav-city-v0", WORLDS, config), time.process_time()
+        budget = Budget(arguments.steps, clock=lambda curve=curve: curve.num_timesteps)
+        model = train(env, budget, arguments.seed, [curve])
+        held.append((env, Benchmark("nav-city-v0", config, episodes=arguments.episodes)))
+        seconds, results[name] = time.process_time() - start, held[-1][1].score(model, name)
+        report(f"{name}: success after {seconds:.0f} CPU-seconds", f"{results[name].success_rate:.1%}")
+    print(table(results))
+
+
 def parking(arguments):
     """The two have the same spaces, so both policies are scored on the same episodes of ours."""
     size = {"target_num_endpoints": arguments.endpoints}
@@ -91,17 +116,19 @@ def parking(arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("task", choices=("town", "parking"))
+    parser.add_argument("task", choices=("town", "city", "parking"))
     parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=500)
     parser.add_argument("--traffic", type=int, default=0, help="in the town")
+    parser.add_argument("--steps", type=int, default=2_000_000, help="for each candidate in the city")
+    parser.add_argument("--candidates", nargs="+", choices=CANDIDATES, default=list(CANDIDATES))
     parser.add_argument("--endpoints", type=int, default=30, help="of the parking maps")
     parser.add_argument("--folder", type=Path, default="runs", help="for the town's policy and curve")
     add_overwrite_argument(parser)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    {"town": town, "parking": parking}[arguments.task](arguments)
+    {"town": town, "city": city, "parking": parking}[arguments.task](arguments)
 
 
 if __name__ == "__main__":

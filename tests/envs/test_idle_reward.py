@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -31,3 +32,14 @@ def test_waiting_at_a_red_light_is_free(env):
             done = terminated or truncated
     assert len(waits) > 20
     np.testing.assert_allclose(waits, 0, atol=1e-3)
+
+
+def test_waiting_in_a_queue_is_free():
+    config = {"num_maps": 1, "density": 2, "observation": {"flatten": False}}
+    envs, waits = gym.make_vec("nav-city-v0", 32, config=config), []
+    envs.reset(seed=0)
+    for _ in range(300):
+        seen, *_, info = envs.step(envs.expert_actions())
+        queues = (info["speed"] < 0.1) & (seen["strips"][:, 0, 2, 0] < 0.2) & (seen["signal"][:, 3] == 1)
+        waits += info["rewards"]["idle_reward"][queues].tolist()
+    assert len(waits) > 50 and np.mean(waits) < 0.005

@@ -13,6 +13,7 @@ from highway_nav import checks
 from highway_nav.envs.config import options_for, type_of, without_strays
 from highway_nav.sim.batch import Batch
 from highway_nav.sim.sensors.base import Context, Rows, Sensor, SensorGroup
+from highway_nav.sim.sensors.city.driving import CityDriving
 from highway_nav.sim.sensors.driving import Driving
 from highway_nav.sim.sensors.goal import Navigation, RelativeGoal
 from highway_nav.sim.sensors.kinematics import DEFAULT_RANGES, Exit, Kinematics
@@ -41,7 +42,12 @@ class _Attributes(InPython):
             raise ValueError(f"attributes must be a list of names, not {attributes!r}")
 
 
-_OURS: dict[str, type[Sensor]] = {"BirdsEye": BirdsEye, "Driving": Driving, "RoadGraph": RoadGraph}
+_OURS: dict[str, type[Sensor]] = {
+    "BirdsEye": BirdsEye,
+    "CityDriving": CityDriving,
+    "Driving": Driving,
+    "RoadGraph": RoadGraph,
+}
 _HIGHWAY_ENVS: dict[str, type[Sensor]] = {
     "AttributesObservation": _Attributes,
     "ExitObservation": Exit,

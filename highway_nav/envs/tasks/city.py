@@ -31,7 +31,7 @@ FULL_STREETS: dict[str, Any] = {
 class CityEnv(RandomRoadEnv):
     """Drive to a goal through a generated city, among cars, buses, cyclists, pedestrians and hazards.
 
-    Observations: by default one flat Box, whose parts `observation_type.slices` names.
+    Observations: by default `CityDriving`, one flat Box whose parts `observation_type.slices` names.
     Actions and rewards: as in `RandomRoadEnv`.
     Ending: as there, and at a red light. The time limit follows from the route.
     Config: see docs/city.md.
@@ -39,6 +39,5 @@ class CityEnv(RandomRoadEnv):
 
     @classmethod
     def default_config(cls) -> dict:
-        return (
-            super().default_config() | checks.plain(FULL_STREETS) | {"generation_params": {"style": "mixed"}}
-        )
+        own = {"generation_params": {"style": "mixed"}, "observation": {"type": "CityDriving"}}
+        return super().default_config() | checks.plain(FULL_STREETS) | own

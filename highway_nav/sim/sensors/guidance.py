@@ -22,7 +22,8 @@ BOUND = 2.0
 """Every value is clipped to this, or its negative."""
 EGO_SIZE, GOAL_SIZE, SIGNAL_SIZE, SIGN_SIZE, RIGHT_OF_WAY_SIZE = 7, 4, 4, 4, 4
 
-_RULES_RANGE = 80.0  # [m] in which signals, signs and junctions show
+RULES_RANGE = 80.0
+"""[m] in which signals, signs and junctions show."""
 
 
 class Guidance(Bundle):
@@ -139,25 +140,25 @@ def _write_goal(scene: CompiledScene, car: Car, values: Values) -> None:
 def _write_signal(scene: CompiledScene, car: Car, time: float, values: Values) -> None:
     """Green, yellow, red, and the distance to the next signal on the route; 1 where none is in range."""
     values[0], values[1], values[2], values[3] = 0.0, 0.0, 0.0, 1.0
-    light, ahead = next_light(scene, car, time, _RULES_RANGE)
+    light, ahead = next_light(scene, car, time, RULES_RANGE)
     if light != OFF:
-        values[light - GREEN], values[3] = 1.0, bounded(ahead / _RULES_RANGE)
+        values[light - GREEN], values[3] = 1.0, bounded(ahead / RULES_RANGE)
 
 
 @helper
 def _write_sign(scene: CompiledScene, car: Car, agent: Agent, time: float, values: Values) -> None:
     """Yield, stop, whether a halt is still owed, and the distance to the stop line, or 1 with no sign."""
-    sign, lane, ahead = next_sign(scene, car, time, _RULES_RANGE)
+    sign, lane, ahead = next_sign(scene, car, time, RULES_RANGE)
     values[0], values[1] = sign == YIELD_SIGN, sign == STOP_SIGN
     since_halt = car.driver.odometer - agent.last_halt
     values[2] = sign == STOP_SIGN and not is_at_line(scene, car, lane, ahead + since_halt)
-    values[3] = 1.0 if sign == NO_SIGN else bounded((ahead - scene.set_backs[lane]) / _RULES_RANGE)
+    values[3] = 1.0 if sign == NO_SIGN else bounded((ahead - scene.set_backs[lane]) / RULES_RANGE)
 
 
 @helper
 def _write_right_of_way(scene: CompiledScene, car: Car, time: float, values: Values) -> None:
     """Goes first, takes turns, gives way, and the distance to where it would wait, or 1 with no conflict."""
     values[0], values[1], values[2], values[3] = 0.0, 0.0, 0.0, 1.0
-    precedence, ahead = next_precedence(scene, car, time, _RULES_RANGE)
+    precedence, ahead = next_precedence(scene, car, time, RULES_RANGE)
     if precedence != NO_CONFLICT:
-        values[precedence], values[3] = 1.0, bounded(ahead / _RULES_RANGE)
+        values[precedence], values[3] = 1.0, bounded(ahead / RULES_RANGE)

@@ -80,7 +80,7 @@ class DrivingTerms(Parameters):
     stop_sign_reward: float = weight(-5.0)
     wrong_lane_reward: float = weight(-0.2)  # [s] outside any lane that runs the car's way
     speeding_reward: float = weight(-0.1)  # [m] driven beyond what the speed limit allows
-    idle_reward: float = weight(-0.5)  # [s] at a standstill with no light to wait for, nor sign to halt at
+    idle_reward: float = weight(-0.5)  # [s] at a standstill with no light, sign or road user to wait for
     high_speed_reward: float = weight(0.0)
     right_lane_reward: float = weight(0.0)
     lane_change_reward: float = weight(0.0)
@@ -338,6 +338,8 @@ def _judge_pace(scene: CompiledScene, world: World, car: Car, agent: Agent, term
 @inline
 def _may_stand(scene: CompiledScene, world: World, car: Car, agent: Agent) -> bool:
     """A sign never turns green, so it excuses a slow car only at its line, and briefly."""
+    if car.claim.waits_for >= 0:  # It queues, gives way, or lets someone cross.
+        return True
     if next_light(scene, car, signal_time(world), _QUEUE_LENGTH)[0] in (YELLOW, RED):
         return True
     if not scene.asks_for_halts:

@@ -1,0 +1,1 @@
+"""`CityDriving`, the observation for full streets."""
