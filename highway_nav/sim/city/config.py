@@ -46,7 +46,7 @@ class CityConfig(Parameters):
     parked_density: float = real(1.0, 0, 10)
     density_spread: float = real(0.7, 0, 1)
     queue_chance: float = real(0.1, 0, 1)
-    heavy_share: float = real(0.2, 0, 1)
+    heavy_share: float = real(0.25, 0, 1)
     sticking_out_share: float = real(0.15, 0, 1)
     jaywalking_share: float = real(0.15, 0, 1)
     hazard_rate: float = real(0.0, 0, 100)

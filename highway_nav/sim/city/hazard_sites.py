@@ -5,7 +5,7 @@ import math
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
 from highway_nav.navigation.segments import as_int
-from highway_nav.navigation.tables import Table, lane_after, segment_after
+from highway_nav.navigation.tables import lane_after
 from highway_nav.sim.chance import between, uniform
 from highway_nav.sim.city.config import (
     CUT_IN,
@@ -17,6 +17,7 @@ from highway_nav.sim.city.config import (
     STALLED_CAR,
     CityConfig,
 )
+from highway_nav.sim.city.routes import next_on_route
 from highway_nav.sim.scenes.capacity import DRAWN_HAZARDS
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.signals import GREEN, PROTECTED, RED, light_on
@@ -35,22 +36,13 @@ _SPACING = 25.0  # [m] between two drawn ones
 _BEFORE_GOAL = 8.0  # [m]
 _PASSING_ROOM = 38.0  # [m] past a stalled car
 _WAITING_ROOM = 22.0  # [m] before it
+_PASSING_SEGMENTS = 4  # before it and after
+_STRAIGHT = 100.0  # [m] a radius
+_FASTEST_ONCOMING = 23.0  # [m/s] of a road on which cars pass against the traffic
 _CHANGE_ROOM = 25.0  # [m] past a cut-in
 _LEAD_TIME = 8.0  # [s] at the speed limit, that a car drives before it cuts in
 _ESCORT_GAP, _ESCORT_TIME = 12.0, 1.5  # [m] and [s] ahead of the agent
 _ACROSS = 0.6  # the cosine between two roads that cross
-
-
-@inline
-def _next_on_route(scene: CompiledScene, table: Table, index: int) -> tuple[int, float]:
-    """The segment, or -1 at the goal; and how much further on it is. Lanes are changed as early as may be."""
-    segment, change = scene.graph.segments[index], table.entries[index].change
-    following = segment_after(scene.graph, table, index)
-    beside = segment.left if change < 0 else segment.right if change > 0 else -1
-    if beside >= 0 and table.entries[beside].cost < table.entries[index].cost:
-        return as_int(beside), 0.0
-    goes_on = following >= 0 and table.entries[following].cost < table.entries[index].cost
-    return following if goes_on else -1, segment.length * 1.0
 
 
 @helper
@@ -119,7 +111,7 @@ def _find_site(
             if suits:
                 hazard.kind, hazard.stage, hazard.actor = kind, PLANNED, -1
                 return distance
-        index, length = _next_on_route(scene, table, index)
+        index, length = next_on_route(scene, table, index)
         distance += length
     return -1.0
 
@@ -137,15 +129,23 @@ def _is_open(scene: CompiledScene, index: int, behind: float, ahead: float) -> b
 
 @inline
 def _can_pass(scene: CompiledScene, car: Car, index: int) -> bool:
-    segment, entries = scene.graph.segments[index], table_of(scene, car).entries
-    if entries[index].cost < _PASSING_ROOM:
-        return False
-    for beside in (segment.left, segment.right):
-        if beside >= 0 and entries[beside].time * segment.speed_limit > 2 * _PASSING_ROOM:
+    """Does a lane run beside all of the stretch, the car's own way or the other, on a straight road?"""
+    segments, entries = scene.graph.segments, table_of(scene, car).entries
+    site = segments[index]
+    has_left = has_right = has_oncoming = entries[index].cost > _PASSING_ROOM + _WAITING_ROOM
+    for number in range(index - _PASSING_SEGMENTS, index + _PASSING_SEGMENTS + 1):
+        segment = segments[min(max(number, 0), len(segments) - 1)]
+        if segment.lane != site.lane or abs(segment.turn) * _STRAIGHT > segment.length:
+            return False
+        has_left, has_right = has_left and segment.left >= 0, has_right and segment.right >= 0
+    for beside in (site.left if has_left else -1, site.right if has_right else -1):
+        if beside >= 0 and entries[beside].time * site.speed_limit > 2 * _PASSING_ROOM:
             return True
-    lender = segment_aside(scene, car, index, 0.0, -2.0 * segment.half_width * scene.streets.curb_side)[0]
-    is_straight = abs(segment.turn) * _PASSING_ROOM < segment.length
-    return lender >= 0 and is_straight and _is_open(scene, lender, _PASSING_ROOM, _WAITING_ROOM)
+    if not has_oncoming or site.speed_limit > _FASTEST_ONCOMING:
+        return False
+    lender = segment_aside(scene, car, index, 0.0, -2.0 * site.half_width * scene.streets.curb_side)[0]
+    is_oncoming = lender >= 0 and segments[lender].ux * site.ux + segments[lender].uy * site.uy < 0.0
+    return is_oncoming and _is_open(scene, lender, _PASSING_ROOM, _WAITING_ROOM)
 
 
 @inline

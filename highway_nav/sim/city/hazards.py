@@ -57,7 +57,8 @@ _AMPLE, _LEAST = (0.8, 3.0), (0.4, 4.0)
 _STALLED_SIGHT = 40.0  # [m]
 _STANDSTILL = 2.5  # [s] after a hard stop
 _SLOWEST_STOP = 4.0  # [m/s] from which a stop is hard
-_CUTTERS_PACE = 0.65  # of the speed limit, at most
+_SLOW_PACE = 0.65  # of the road's speed: the most for a car that will cut in, and the least for an escort
+_ESCORT_GAP = 15.0  # [m]
 _SLOWEST = 0.05  # [m/s] as a top speed
 _JAYWALK_SPEEDS = 0.9, 2.2  # [m/s]
 _RUNNERS_ACCELERATION = 3.2  # [m/s2]
@@ -141,9 +142,9 @@ def _pace(scene: CompiledScene, actor: Car, watcher: Car, hazard: Hazard) -> Non
     """So that it is at the site when the agent is."""
     site = scene.graph.segments[hazard.site]
     x, y = centre(site)
-    seconds = norm(x - watcher.x, y - watcher.y) / max(watcher.speed, _CUTTERS_PACE * site.speed_limit)
+    seconds = norm(x - watcher.x, y - watcher.y) / max(watcher.speed, _SLOW_PACE * site.speed_limit)
     left = norm(x - actor.x, y - actor.y) if local(site, actor.x, actor.y)[0] < 0.0 else 0.0
-    actor.driver.top_speed = clamp(left / max(seconds, 1.0), _SLOWEST, _CUTTERS_PACE * site.speed_limit)
+    actor.driver.top_speed = clamp(left / max(seconds, 1.0), _SLOWEST, _SLOW_PACE * site.speed_limit)
 
 
 @helper
@@ -214,8 +215,8 @@ def _escort(scene: CompiledScene, actor: Car, car: Car, agent: Agent) -> None:
     """It keeps a little ahead of the agent, so that there is a car to stop."""
     ahead = agent.progress.remaining - table_of(scene, car).entries[actor.place.segment].cost
     is_free = ahead < 0.0 or actor.goal != car.goal or actor.claim.held > actor.driver.odometer
-    spare = 15.0 + 2.0 * car.speed - ahead
-    actor.driver.top_speed = math.inf if is_free else max(car.speed + spare / 3.0, 1.0)
+    spare, slowest = _ESCORT_GAP + 2.0 * car.speed - ahead, _SLOW_PACE * scene.speeds[actor.place.segment]
+    actor.driver.top_speed = math.inf if is_free else max(car.speed + spare / 3.0, slowest)
 
 
 @inline

@@ -42,7 +42,7 @@ _MODELS = (
     (7.5, 10.0, 2.45, 22.0, 25.0),
     (11.0, 12.5, 2.5, 22.0, 28.0),
 )
-_BUSES, _TRUCKS = 0.25, 0.55  # their shares of heavy vehicles, added up
+_BUSES, _TRUCKS = 0.35, 0.65  # their shares of heavy vehicles, added up
 _SLUGGISH = 0.6  # of a car's acceleration, for all but vans
 _SHORTEST_RUN = 150.0  # [m] of a fixed route
 _SMOOTH = 1.5  # [m/s2] Nobody brakes harder for a newcomer.

@@ -15,7 +15,6 @@ from highway_nav.sim.vehicles.placing import new_car, shift_car, stand_on
 _VAN_LENGTH, _VAN_WIDTH = (5.4, 6.0), (2.0, 2.2)  # [m]
 _GAP = 0.15  # [m] to the curb, and to the lane
 _DEEPEST = 0.6  # [m] beside the lane, in a wide bay
-_OVERHANG = 0.1  # [m] over the curb
 _CURBSIDE = 0.15  # the `sticking_out_share` from which every place without a bay is used
 _STAGE = 11.0  # [m] kept free around the actor of a hazard, and a pedestrian who is crossing
 _SIGHT = 45.0  # [m] before a car that sticks out, in which nobody drives when it appears
@@ -67,7 +66,7 @@ def put_in_place(
         inner = between(dice, place.nearest, max(min(edge - _GAP, snug), place.nearest))
     else:
         inner, car.place.lane = max(min(snug, edge + _DEEPEST), edge + _GAP), -1
-    car.width = min(car.width, place.curb + _OVERHANG - inner)
+    car.width = min(car.width, place.curb - inner)
     shift_car(car, place.along - car.place.along, place.side * (inner + car.width / 2))
 
 

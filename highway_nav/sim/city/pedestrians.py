@@ -41,7 +41,7 @@ _ARRIVAL, _NEAR_ENOUGH = 0.4, 1.6  # [m] from a leg's end; and if someone stands
 _PERSONAL_SPACE, _BESIDE_CARS = 0.9, 0.5  # [m] to another's middle, and to a vehicle's side
 _WARINESS = 0.8  # the share of its room that it takes, since others move too
 _LONGEST_HALF = 7.0  # [m] of a vehicle
-_WIDEST_SIDESTEP = 0.9  # [m] to the left of its leg
+_WIDEST_SIDESTEP = 0.95  # [m] to the left of its leg
 _TURNING_BACK, _CROSSING_OVER = 0.01, 1.5  # the odds, against 1 for walking on
 _HESITATION = 1.0  # [s] on the road, before it gives up its claim
 _SHORT_WAIT, _AT_CROSSING, _AT_LIGHTS = 4.0, 15.0, 70.0  # [s] before it turns back
@@ -230,10 +230,12 @@ def _step(scene: CompiledScene, cars: Records[Car], order: NDArray[np.int32], ca
     dx, dy = car.walk.x - car.x, car.walk.y - car.y
     way = max(norm(dx, dy), 1e-6)
     ux, uy, wanted = dx / way, dy / way, min(car.driver.top_speed, way / dt)
-    for _ in range(3):
+    for turns in range(3):
         room, can_pass = _room_ahead(cars, order, car, ux, uy, dt)
         speed = min(wanted, _WARINESS * room / dt)
-        if speed > wanted / 2 or not can_pass or _sidestep(scene, car) > _WIDEST_SIDESTEP:
+        if turns > 0:
+            speed = min(speed, _room_to_the_left(scene, car, ux, uy) / dt)
+        if speed > (STANDING if turns else wanted / 2) or not can_pass:
             if speed > STANDING:
                 car.speed = speed
                 if ux * car.hx + uy * car.hy < 1.0 - 1e-6:
@@ -243,12 +245,13 @@ def _step(scene: CompiledScene, cars: Records[Car], order: NDArray[np.int32], ca
 
 
 @inline
-def _sidestep(scene: CompiledScene, car: Car) -> float:
-    """How far to the left of its leg it is."""
+def _room_to_the_left(scene: CompiledScene, car: Car, ux: float, uy: float) -> float:
+    """How far it may walk this way, and still be on its footway."""
     if car.walk.leg < 0:
-        return 0.0
+        return math.inf
     leg = scene.streets.legs[car.walk.leg]
-    return (car.x - leg.x) * leg.uy - (car.y - leg.y) * leg.ux
+    left, drift = (car.x - leg.x) * leg.uy - (car.y - leg.y) * leg.ux, ux * leg.uy - uy * leg.ux
+    return (_WIDEST_SIDESTEP - left) / drift if drift > 1e-3 else math.inf
 
 
 @helper

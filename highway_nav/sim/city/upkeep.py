@@ -18,7 +18,7 @@ from highway_nav.sim.city.hazards import count_ahead, play_hazard, release, stag
 from highway_nav.sim.city.local_traffic import CYCLISTS_PER_CAR, Spacing, add_driver
 from highway_nav.sim.city.parked import park
 from highway_nav.sim.city.pedestrians import add_pedestrian, steer_pedestrians
-from highway_nav.sim.city.time_limit import time_for_route
+from highway_nav.sim.city.routes import time_for_route
 from highway_nav.sim.scenes.capacity import DRAWN_HAZARDS, DRIVER_SLOTS, PARKED_SLOTS, WALKER_SLOTS
 from highway_nav.sim.scenes.scene import table_of
 from highway_nav.sim.state import ABSENT, MOST_HAZARDS, PARKED, TRAFFIC, WALKING, Car, World, give_id, remove

@@ -127,8 +127,7 @@ def add_walker(scene: CompiledScene, occupancy: Occupancy, car: Car, index: int,
     ground.hx, ground.hy, ground.z, ground.speed = dx / way, dy / way, car.z, 0.0
     ground.x = ground.last_x = car.x + ground.hx * ahead / 2
     ground.y = ground.last_y = car.y + ground.hy * ahead / 2
-    ground.width = _WALKERS_ROOM if is_crossing else car.width
-    ground.length = ahead + ground.width
+    ground.length, ground.width = ahead + _WALKERS_ROOM, _WALKERS_ROOM
     _add_body(scene, occupancy, ground, index, 0, True)
 
 
@@ -234,9 +233,13 @@ def add_beside(graph: Graph, occupancy: Occupancy, index: int, flags: int, car: 
     """On the lane of a segment that lies beside the car."""
     segment = graph.segments[index]
     along, offset = local(segment, car.x, car.y)
-    occupancy.items[
+    occupant = occupancy.items[
         add_occupant(occupancy, segment.lane, flags, car, number, segment.station + along)
-    ].offset = offset
+    ]
+    occupant.offset, occupant.half_width = (
+        offset,
+        extent(car, -np.float64(segment.uy), np.float64(segment.ux)),
+    )
 
 
 @helper

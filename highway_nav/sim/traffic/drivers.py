@@ -120,7 +120,7 @@ def _decide(
     car, driver, claim = cars[me], cars[me].driver, cars[me].claim
     _note_waiting(car, dt)
     if car.controlled:
-        _signal_for_route(scene, car)
+        _signal_for_route(scene, cars, car)
     else:
         _think(scene, occupancy, world, cars, me, dt)
     is_through = claim.status != NO_CLAIM or max(claim.held, claim.inside) < driver.odometer
@@ -167,7 +167,7 @@ def _is_parked(car: Car) -> bool:
 
 
 @inline
-def _signal_for_route(scene: CompiledScene, car: Car) -> None:
+def _signal_for_route(scene: CompiledScene, cars: Records[Car], car: Car) -> None:
     entry = table_of(scene, car).entries[car.place.segment]
     left = entry.time * scene.graph.segments[car.place.segment].speed_limit
     asks = car.speed < _ASKING_SPEED and left < _ASKING_TIME * 10.0 and entry.time < scene.graph.horizon
@@ -175,10 +175,20 @@ def _signal_for_route(scene: CompiledScene, car: Car) -> None:
     patience = _ASKING_PATIENCE * (2.0 if entry.change < 0 else 3.0)
     if not car.claim.is_held_up and car.driver.waiting_time > patience:
         car.driver.route_end = car.driver.odometer + _DRIVING_ON
+    side = entry.change if asks else _side_past_stalled(scene, cars, car)
     # It may never take the gap, so it does not get one for ever.
-    car.driver.signal = (
-        entry.change if asks and car.driver.waiting_time % (2 * _ASKING_PATIENCE) < _ASKING_PATIENCE else 0
-    )
+    car.driver.signal = side if car.driver.waiting_time % (2 * _ASKING_PATIENCE) < _ASKING_PATIENCE else 0
+
+
+@inline
+def _side_past_stalled(scene: CompiledScene, cars: Records[Car], car: Car) -> int:
+    """For a car that stands behind a stalled one: where its route has the more time beside it; or 0."""
+    if car.speed > STANDING or car.claim.waits_for < 0 or cars[car.claim.waits_for].claim.idle <= STALL_TIME:
+        return 0
+    segment, entries = scene.graph.segments[car.place.segment], table_of(scene, car).entries
+    left = entries[segment.left].time if segment.left >= 0 else 0.0
+    right = entries[segment.right].time if segment.right >= 0 else 0.0
+    return 0 if max(left, right) == 0.0 else -1 if left >= right else 1
 
 
 @inline

@@ -16,6 +16,7 @@ from highway_nav.sim.state import CYCLIST, Car
 from highway_nav.sim.steering import STEEPEST_SLOPE, USUAL_SLOPE
 from highway_nav.sim.traffic.following import LEAST_CLEARANCE, gap_to, horizon, room_to_pull_out
 from highway_nav.sim.traffic.occupancy import (
+    AT_CURB,
     BODY,
     CYCLING,
     OBSTACLE,
@@ -78,7 +79,7 @@ def avoid_obstacles(
                 if clearance < least:
                     if gap < nearest and (occupant.flags & OBSTACLE or alongside):
                         blocker, blocker_station, nearest = item, station, gap
-                elif gap < horizon(speed):
+                elif gap < (horizon(speed) if occupant.flags & (OBSTACLE | AT_CURB) else speed):
                     kept = clamp(clearance - _EDGE, least, _CLEARANCE)
                     keep = occupant.half_width + car.width / 2 + kept
                     if occupant.offset > 0.0:

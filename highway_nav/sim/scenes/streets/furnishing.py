@@ -39,6 +39,7 @@ _NARROW_CAR = 1.7  # [m]
 _CURBSIDE_SHARE = 1 / 6  # of the places with no bay, at which a car may park anyway
 _LEEWAY, _BUS_LEEWAY = 2.45, 2.85  # [m] of a lane that a parked car leaves free
 _GENTLE_RADIUS = 40.0  # [m] In a tighter bend, the ends of passing cars swing too far out.
+_SWING = 16.0  # [m2] Times a bend's curvature, it is how far a van's nose swings out.
 _RIDING_GAP = 0.45  # [m] from the lane's edge to a cyclist's middle
 _RIDERS_RUN = 20.0  # [m] before a stop line, cyclists take the lane
 
@@ -110,6 +111,8 @@ def _parking_places(
     graph: Graph, rules: NDArray[Any], roadsides: Roadsides, is_open: NDArray[np.bool_], curb_side: int
 ) -> tuple[NDArray[Any], Points]:
     """And where the middles of their cars would be."""
+    from scipy.ndimage import maximum_filter1d
+
     sides = graph.segments[roadsides.segments]
     first, end = (np.ceil((sides["station"] + extra) / _PLACE_LENGTH) for extra in (0.0, sides["length"]))
     side, step = spread((end - first).astype(np.int64) * is_open[roadsides.segments])
@@ -126,6 +129,8 @@ def _parking_places(
     places["is_bay"] = places["curb"] - half >= _BAY
     leeway = np.where(main_roads(graph, rules)[segments["lane"]], _BUS_LEEWAY, _LEEWAY)
     places["nearest"] = np.where(places["side"] == curb_side, np.maximum(leeway - half, 0.5), np.inf)
+    curvatures = maximum_filter1d(np.abs(graph.segments["turn"]) / graph.segments["length"], 5)
+    places["nearest"] += _SWING * curvatures[places["segment"]]
     squeezes = (places["nearest"] + _NARROW_CAR < places["curb"]) & (places["nearest"] < half)
     squeezes &= np.random.default_rng(0).random(len(side)) < _CURBSIDE_SHARE
     middles, directions = points_on(segments, places["along"])
