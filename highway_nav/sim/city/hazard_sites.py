@@ -5,7 +5,7 @@ import math
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
 from highway_nav.navigation.segments import as_int
-from highway_nav.navigation.tables import lane_after
+from highway_nav.navigation.tables import Table, lane_after
 from highway_nav.sim.chance import between, uniform
 from highway_nav.sim.city.config import (
     CUT_IN,
@@ -29,20 +29,29 @@ from highway_nav.sim.traffic.stop_lines import free_run
 # A hazard's stages. Once STAGED it has its actor, and once PLAYING it has been set off.
 UNUSED, PLANNED, STAGED, PLAYING = range(4)
 
+# What a hazard leaves the agent: seconds to react, and then braking [m/s2]. It is not set off if it would leave
+# less than the second pair.
+AMPLE, LEAST = (0.8, 3.0), (0.4, 4.0)
+
 _DRAWS = 3  # of a kind, where the first finds no place
 _SHARES = (0.22, 0.34, 0.44, 0.7, 1.0)  # of the drawn ones, by kind, added up
 _SEARCH = 150.0  # [m] past where a drawn one was meant to be
+_WARNING = 15.0  # [m] more than the agent needs to stop from its first speed
 _SPACING = 25.0  # [m] between two drawn ones
 _BEFORE_GOAL = 8.0  # [m]
 _PASSING_ROOM = 38.0  # [m] past a stalled car
 _WAITING_ROOM = 22.0  # [m] before it
 _PASSING_SEGMENTS = 4  # before it and after
 _STRAIGHT = 100.0  # [m] a radius
-_FASTEST_ONCOMING = 23.0  # [m/s] of a road on which cars pass against the traffic
 _CHANGE_ROOM = 25.0  # [m] past a cut-in
 _LEAD_TIME = 8.0  # [s] at the speed limit, that a car drives before it cuts in
 _ESCORT_GAP, _ESCORT_TIME = 12.0, 1.5  # [m] and [s] ahead of the agent
 _ACROSS = 0.6  # the cosine between two roads that cross
+
+
+@inline
+def room_to_stop(speed: float, allowance: tuple[float, float]) -> float:
+    return max(speed, 0.0) * (allowance[0] + speed / (2 * allowance[1]))
 
 
 @helper
@@ -61,7 +70,7 @@ def plan_hazards(
         if config.hazards[first] >= 0.0:
             distance = max(between(world.dice, config.hazards[first + 1], config.hazards[first + 2]), nearest)
             fits = (
-                _find_site(scene, car, hazards[count], int(config.hazards[first]), distance, math.inf) >= 0.0
+                find_site(scene, car, hazards[count], int(config.hazards[first]), distance, math.inf) >= 0.0
             )
             count, all_fit = count + fits, all_fit and fits
     rate, distance = config.hazard_rate * min(config.density, 1.0) / 1000, max(nearest, NEAREST_HAZARD)
@@ -71,7 +80,7 @@ def plan_hazards(
             draw, kind = uniform(world.dice), 0
             while _SHARES[kind] < draw:
                 kind += 1
-            found = _find_site(scene, car, hazards[count], kind, distance, distance + _SEARCH)
+            found = find_site(scene, car, hazards[count], kind, distance, distance + _SEARCH)
             if found >= 0.0:
                 count, distance = count + 1, found + _SPACING
                 break
@@ -81,7 +90,7 @@ def plan_hazards(
 
 
 @helper
-def _find_site(
+def find_site(
     scene: CompiledScene, car: Car, hazard: Hazard, kind: int, nearest: float, furthest: float
 ) -> float:
     """Plan the hazard at the first place in this range that suits it. Returns its distance, or -1.
@@ -94,12 +103,14 @@ def _find_site(
         may_lead = kind == HARD_STOP and escort < 0 and distance > _ESCORT_GAP + _ESCORT_TIME * car.speed
         if may_lead and _is_open(scene, index, 6.0, 8.0):
             escort = index
-        if distance >= nearest:
+        if distance >= max(nearest, room_to_stop(min(car.speed, scene.speeds[index]), AMPLE) + _WARNING):
             hazard.site, hazard.start, hazard.way = index, index, -1
             if kind == HARD_STOP:
                 hazard.start, suits = escort, escort >= 0
             elif kind == CUT_IN:
-                suits = _is_open(scene, index, _WAITING_ROOM, _CHANGE_ROOM) and _plan_cut_in(scene, hazard)
+                suits = _is_open(scene, index, _WAITING_ROOM, _CHANGE_ROOM) and _plan_cut_in(
+                    scene, table, hazard, distance
+                )
             elif kind == STALLED_CAR:
                 suits = _is_open(scene, index, _WAITING_ROOM, _PASSING_ROOM) and _can_pass(scene, car, index)
             elif kind == JAYWALKER:
@@ -141,7 +152,7 @@ def _can_pass(scene: CompiledScene, car: Car, index: int) -> bool:
     for beside in (site.left if has_left else -1, site.right if has_right else -1):
         if beside >= 0 and entries[beside].time * site.speed_limit > 2 * _PASSING_ROOM:
             return True
-    if not has_oncoming or site.speed_limit > _FASTEST_ONCOMING:
+    if not has_oncoming or site.speed_limit > TOWN_SPEED:
         return False
     lender = segment_aside(scene, car, index, 0.0, -2.0 * site.half_width * scene.streets.curb_side)[0]
     is_oncoming = lender >= 0 and segments[lender].ux * site.ux + segments[lender].uy * site.uy < 0.0
@@ -149,13 +160,14 @@ def _can_pass(scene: CompiledScene, car: Car, index: int) -> bool:
 
 
 @inline
-def _plan_cut_in(scene: CompiledScene, hazard: Hazard) -> bool:
-    """From the lane beside, or else from a parking bay."""
+def _plan_cut_in(scene: CompiledScene, table: Table, hazard: Hazard, distance: float) -> bool:
+    """From a lane beside that the route does not prefer, or else from a parking bay."""
     segments = scene.graph.segments
     for beside in (segments[hazard.site].right, segments[hazard.site].left):
-        if beside >= 0 and _is_open(scene, beside, _WAITING_ROOM, _CHANGE_ROOM):
+        is_aside = beside >= 0 and table.entries[beside].cost > table.entries[hazard.site].cost
+        if is_aside and _is_open(scene, beside, _WAITING_ROOM, _CHANGE_ROOM):
             start = as_int(beside)
-            first = segments[start].station - _LEAD_TIME * segments[start].speed_limit
+            first = segments[start].station - min(_LEAD_TIME * segments[start].speed_limit, distance / 2)
             while segments[start].station > first and _is_open(scene, start - 1, 12.0, _CHANGE_ROOM):
                 start -= 1
             hazard.start = start

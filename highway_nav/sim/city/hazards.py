@@ -9,7 +9,16 @@ from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.matching import local
 from highway_nav.sim.city.circles import BAND, is_out_of_sight, radius_for
 from highway_nav.sim.city.config import CUT_IN, HARD_STOP, JAYWALKER, RED_LIGHT_RUNNER, STALLED_CAR
-from highway_nav.sim.city.hazard_sites import PLANNED, PLAYING, STAGED, UNUSED
+from highway_nav.sim.city.hazard_sites import (
+    AMPLE,
+    LEAST,
+    PLANNED,
+    PLAYING,
+    STAGED,
+    UNUSED,
+    find_site,
+    room_to_stop,
+)
 from highway_nav.sim.city.local_traffic import announce
 from highway_nav.sim.city.parked import put_in_place
 from highway_nav.sim.city.pedestrians import face, new_pedestrian, roadside_from
@@ -24,6 +33,7 @@ from highway_nav.sim.state import (
     PARKED,
     RUNS_RED,
     SCRIPTED,
+    STANDING,
     TRAFFIC,
     VEHICLE,
     WAITING,
@@ -38,7 +48,7 @@ from highway_nav.sim.state import (
 from highway_nav.sim.traffic.announcing import STALL_TIME, segment_beside
 from highway_nav.sim.traffic.drivers import SUDDEN_BRAKING, begin_change
 from highway_nav.sim.traffic.following import find_leader, gap_to
-from highway_nav.sim.traffic.lane_changes import DARING, is_safe, prospects
+from highway_nav.sim.traffic.lane_changes import DARING, has_run_for_change, is_safe, prospects
 from highway_nav.sim.traffic.occupancy import (
     ON_ROUTE,
     Occupancy,
@@ -51,9 +61,6 @@ from highway_nav.sim.traffic.stop_lines import free_run
 
 _STAGING = BAND + 14.0  # [m] beyond the circle: an actor takes its place before others can.
 _MISSED = 25.0  # [m] past its site
-# What a hazard leaves the agent: seconds to react, and then braking [m/s2]. It is dropped if it would leave
-# less than the second pair.
-_AMPLE, _LEAST = (0.8, 3.0), (0.4, 4.0)
 _STALLED_SIGHT = 40.0  # [m]
 _STANDSTILL = 2.5  # [s] after a hard stop
 _SLOWEST_STOP = 4.0  # [m/s] from which a stop is hard
@@ -62,11 +69,6 @@ _ESCORT_GAP = 15.0  # [m]
 _SLOWEST = 0.05  # [m/s] as a top speed
 _JAYWALK_SPEEDS = 0.9, 2.2  # [m/s]
 _RUNNERS_ACCELERATION = 3.2  # [m/s2]
-
-
-@inline
-def _room_to_stop(speed: float, allowance: tuple[float, float]) -> float:
-    return max(speed, 0.0) * (allowance[0] + speed / (2 * allowance[1]))
 
 
 @helper
@@ -127,7 +129,8 @@ def _cast(scene: CompiledScene, actor: Car, watcher: Car, hazard: Hazard, to_lin
     if hazard.kind == STALLED_CAR:
         driver.halt_at, actor.claim.idle, driver.waiting_time = 0.0, 2 * STALL_TIME, 2 * STALL_TIME
     elif hazard.kind == RED_LIGHT_RUNNER:
-        actor.goal, driver.halt_at = hazard.way, max(to_line - actor.length / 2 - 1.5, 0.0)
+        actor.goal, actor.detour = hazard.way, 0
+        driver.halt_at = driver.odometer + max(to_line - actor.length / 2 - 1.5, 0.0)
         driver.max_acceleration = _RUNNERS_ACCELERATION
     elif hazard.kind == HARD_STOP:
         actor.goal, driver.route_end, driver.habits = watcher.goal, 0.0, 0
@@ -185,7 +188,12 @@ def play_hazard(
             outcome.hazard = HARD_STOP
             release(cars, hazard)
     elif by_road < -_MISSED or (hazard.stage >= STAGED and not has_actor):
+        has_missed = hazard.stage != PLAYING
         release(cars, hazard)
+        if has_missed:  # Traffic left no room for it, so it gets another chance further on.
+            find_site(scene, car, hazard, hazard.kind, agent.surroundings.radius + _STAGING, math.inf)
+    elif hazard.stage == PLANNED and hazard.kind == RED_LIGHT_RUNNER:
+        _recruit_runner(scene, occupancy, cars, car, hazard)
     elif hazard.stage == PLAYING:
         if hazard.kind != STALLED_CAR and norm(x - actor.x, y - actor.y) > 2 * _MISSED:
             release(cars, hazard)
@@ -232,7 +240,7 @@ def _brake_leader(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car]
     if (
         leader.speed < _SLOWEST_STOP
         or gap > 12.0 + 2.5 * car.speed
-        or room < _room_to_stop(car.speed, _LEAST) + 1.0
+        or room < room_to_stop(car.speed, LEAST) + 1.0
     ):
         return False
     leader.driver.until_release = leader.speed / SUDDEN_BRAKING + _STANDSTILL
@@ -246,8 +254,8 @@ def _step_out(actor: Car, car: Car, room: float, to_site: float) -> bool:
         actor.driver.habits &= ~IGNORES_AGENTS
         return True
     speed = max(car.speed, 1.0)
-    latest = max(_room_to_stop(speed, _AMPLE) + 4.0, speed * to_site / _JAYWALK_SPEEDS[1])
-    is_time = _room_to_stop(speed, _LEAST) + 3.0 < room < latest
+    latest = max(room_to_stop(speed, AMPLE) + 4.0, speed * to_site / _JAYWALK_SPEEDS[1])
+    is_time = room_to_stop(speed, LEAST) + 3.0 < room < latest
     actor.walk.stage, actor.driver.waiting_time = WAITING if is_time else LINGERING, 0.0
     actor.driver.top_speed = clamp(to_site * speed / max(room, 1.0), _JAYWALK_SPEEDS[0], _JAYWALK_SPEEDS[1])
     actor.driver.habits |= IGNORES_AGENTS
@@ -261,19 +269,30 @@ def _cut_in(
     actor, car = cars[hazard.actor], cars[me]
     if actor.role != PARKED:
         _pace(scene, actor, car, hazard)
-        if (
-            car.place.lane == actor.place.lane
-            and norm(actor.x - car.x, actor.y - car.y) < 15.0 + 2.0 * car.speed
-        ):
-            actor.driver.top_speed = math.inf  # It would only hold the agent up.
-            return False
+    # If the agent comes up in its own lane, it first moves over.
+    is_followed = (
+        actor.role != PARKED and _gap_to_agent(scene, occupancy, actor, actor.place.segment, me) < math.inf
+    )
+    if is_followed or actor.place.vacated >= 0:
+        actor.driver.top_speed = _SLOW_PACE * scene.speeds[actor.place.segment]
     for side in (-1, 1):
         target = actor.place.segment if actor.role == PARKED else segment_beside(scene, actor, side)
+        if (
+            is_followed
+            and target >= 0
+            and actor.place.vacated < 0
+            and has_run_for_change(scene, actor, target)
+        ):
+            own, imposed, _ = prospects(scene, occupancy, actor, hazard.actor, target)
+            if is_safe(own, imposed, 1.0):
+                begin_change(scene, occupancy, actor, hazard.actor, target)
+        if is_followed or actor.place.vacated >= 0:
+            continue
         gap, closing = _gap_to_agent(scene, occupancy, actor, target, me), car.speed - actor.speed
         if (
-            not _room_to_stop(closing, _LEAST) + 2.0
+            not room_to_stop(closing, LEAST) + 2.0
             < gap
-            < _room_to_stop(closing, _AMPLE) + 4.0 + 0.3 * car.speed
+            < room_to_stop(closing, AMPLE) + 4.0 + 0.3 * car.speed
         ):
             continue
         actor.driver.habits |= IGNORES_AGENTS
@@ -310,6 +329,35 @@ def _gap_to_agent(scene: CompiledScene, occupancy: Occupancy, actor: Car, index:
 
 
 @inline
+def _recruit_runner(
+    scene: CompiledScene, occupancy: Occupancy, cars: Records[Car], car: Car, hazard: Hazard
+) -> None:
+    """Where cars were waiting at the line already, the first of them plays the part."""
+    segment = scene.graph.segments[hazard.start]
+    item = first_occupant(occupancy, segment.lane)
+    while item >= 0:
+        occupant = occupancy.items[item]
+        actor, item = cars[occupant.car], next_occupant(occupancy, occupant)
+        is_fit = (
+            actor.role == TRAFFIC
+            and actor.place.lane == segment.lane
+            and not actor.driver.habits & (KEEPS_LANE | SCRIPTED)
+        )
+        if (
+            is_fit
+            and actor.speed < STANDING
+            and actor.claim.held < actor.driver.odometer
+            and not actor.keeps_goal
+        ):
+            to_line = free_run(scene, segment.lane, occupant.station)
+            if 0.0 < to_line < actor.length:
+                _cast(scene, actor, car, hazard, to_line)
+                actor.driver.habits |= SCRIPTED
+                hazard.actor, hazard.actor_id, hazard.stage = occupant.car, actor.id, STAGED
+                return
+
+
+@inline
 def _run_red(scene: CompiledScene, world: World, actor: Car, car: Car, room: float, to_site: float) -> bool:
     """It waits at its line, and jumps the light so as to meet an agent that does not brake."""
     driver, time = actor.driver, signal_time(world)
@@ -319,10 +367,10 @@ def _run_red(scene: CompiledScene, world: World, actor: Car, car: Car, room: flo
     crossing = scene.graph.successors[lane.first_successor + table_of(scene, actor).entries[lane.last].ahead]
     seconds = math.sqrt(2 * to_site / _RUNNERS_ACCELERATION)
     latest = max(
-        _room_to_stop(car.speed, _AMPLE) + 4.0,
+        room_to_stop(car.speed, AMPLE) + 4.0,
         car.speed * seconds + max(car.acceleration, 0.0) * seconds**2 / 2,
     )
-    is_time = _room_to_stop(car.speed, _LEAST) + 4.0 < room < latest and car.speed > 1.0
+    is_time = room_to_stop(car.speed, LEAST) + 4.0 < room < latest and car.speed > 1.0
     if is_time and car.claim.held > car.driver.odometer and light_on(scene, crossing, time) == RED:
         driver.habits, driver.halt_at = driver.habits | RUNS_RED | IGNORES_AGENTS, math.inf
     elif driver.habits & RUNS_RED:

@@ -45,7 +45,8 @@ _WIDEST_SIDESTEP = 0.95  # [m] to the left of its leg
 _TURNING_BACK, _CROSSING_OVER = 0.01, 1.5  # the odds, against 1 for walking on
 _HESITATION = 1.0  # [s] on the road, before it gives up its claim
 _SHORT_WAIT, _AT_CROSSING, _AT_LIGHTS = 4.0, 15.0, 70.0  # [s] before it turns back
-_BRAKING, _JAYWALK_BRAKING, _REACTION = 2.0, 3.0, 0.7  # [m/s2] that it asks of drivers, after so many [s]
+_BRAKING, _JAYWALK_BRAKING, _HAZARD_BRAKING = 2.0, 3.0, 5.0  # [m/s2] that it asks of drivers
+_REACTION = 0.6  # [s]
 _WALK_TIME = 6.0  # [s] of red that it needs to set off
 _ROADSIDE, _WIDEST_ROAD = 0.9, 40.0  # [m]
 
@@ -191,7 +192,7 @@ def _give_up(scene: CompiledScene, world: World, config: CityConfig, car: Car) -
 
 @helper
 def _may_cross(scene: CompiledScene, occupancy: Occupancy, world: World, cars: Records[Car], me: int) -> bool:
-    car, braking = cars[me], _JAYWALK_BRAKING
+    car, braking = cars[me], _HAZARD_BRAKING
     if car.walk.leg >= 0:
         leg, time = scene.streets.legs[car.walk.leg], signal_time(world)
         braking = _JAYWALK_BRAKING if leg.kind == JAYWALK else _BRAKING

@@ -43,7 +43,7 @@ from highway_nav.sim.traffic.planning import plan
 from highway_nav.sim.traffic.rerouting import leave_circle, reroute
 from highway_nav.sim.traffic.spawning import enter_map
 
-SUDDEN_BRAKING = 6.0
+SUDDEN_BRAKING = 5.0
 """[m/s2] of a driver who brakes hard for no reason."""
 
 _LONGEST_STEP = 0.25  # [s] The driver model is unstable beyond.

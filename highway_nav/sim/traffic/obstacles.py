@@ -61,7 +61,7 @@ def avoid_obstacles(
     lane, station, speed = as_int(segment.lane), segment.station + along, max(car.speed, 0.0)
     offset, slack = local(segment, car.x, car.y)[1], max(segment.half_width - car.width / 2, 0.0)
     low, high = -slack, slack  # the offsets that keep clear of what can be edged round
-    blocker, blocker_station, nearest, acceleration = -1, 0.0, math.inf, math.inf
+    blocker, blocker_station, nearest, acceleration, slope = -1, 0.0, math.inf, math.inf, USUAL_SLOPE
     heeded = OBSTACLE if car.kind == CYCLIST else OBSTACLE | CYCLING
     for _ in range(MAX_LANES_AHEAD):
         item = first_occupant(occupancy, lane)
@@ -76,6 +76,7 @@ def avoid_obstacles(
             if occupant.car != me and occupant.flags & BODY and counts:
                 clearance = abs(occupant.offset) - occupant.half_width - car.width / 2 + slack
                 least = _CYCLISTS_CLEARANCE if occupant.flags & CYCLING else LEAST_CLEARANCE
+                slope = STEEPEST_SLOPE if occupant.flags & OBSTACLE and 0.0 < gap < _PULL_OUT / 2 else slope
                 if clearance < least:
                     if gap < nearest and (occupant.flags & OBSTACLE or alongside):
                         blocker, blocker_station, nearest = item, station, gap
@@ -95,7 +96,11 @@ def avoid_obstacles(
         if lane < 0:
             break
     was_passing, driver.borrowed = driver.borrowed, -1
-    shift = clamp(driver.bias, low, high) if low <= high else clamp((low + high) / 2, -slack, slack)
+    shift = (
+        clamp(driver.bias if blocker < 0 else 0.0, low, high)
+        if low <= high
+        else clamp((low + high) / 2, -slack, slack)
+    )
     if (
         car.kind == CYCLIST
         and abs(shift) < abs(driver.shift) <= slack
@@ -103,8 +108,7 @@ def avoid_obstacles(
     ):
         driver.bias = driver.shift
         return acceleration
-    driver.shift = shift
-    driver.slope = STEEPEST_SLOPE if 0.0 < nearest < _PULL_OUT / 2 else USUAL_SLOPE
+    driver.shift, driver.slope = shift, slope
     if blocker >= 0 and car.place.vacated < 0:
         obstacle = occupancy.items[blocker]
         under_way = (
@@ -169,15 +173,14 @@ def _borrow(
         shift = left - car.width / 2 - _CLEARANCE if side < 0.0 else right + car.width / 2 + _CLEARANCE
         if (under_way and side * (offset + driver.shift) < 0.0) or abs(shift) > 3 * segment.half_width:
             continue
-        aside = max(abs(shift), 2.0 * segment.half_width) * side
-        lender = segment_aside(scene, car, index, along, aside)[0]
+        lender = segment_aside(scene, car, index, along, _next_lane(segment.half_width, shift))[0]
         if lender >= 0 and not under_way:
             may_cross = (
                 _is_oncoming(scene, index, lender)
                 or lender in (segment.left, segment.right)
                 or cars[obstacle.car].driver.waiting_time > _PATIENCE
             )
-            lender = _free_lender(scene, occupancy, car, me, index, aside, length) if may_cross else -1
+            lender = _free_lender(scene, occupancy, car, me, index, shift, length) if may_cross else -1
         if lender >= 0:
             driver.shift, driver.borrowed, driver.loan_end = shift, lender, driver.odometer + length
             return True
@@ -197,7 +200,12 @@ def _row_of_obstacles(
             occupant = occupancy.items[item]
             centre, item = start + occupant.station, next_occupant(occupancy, occupant)
             is_near = first.station < centre < reached + _RETURN + occupant.half_length
-            if occupant.flags & OBSTACLE and occupant.car != me and is_near and _is_in_lane(car, occupant):
+            if (
+                occupant.flags & OBSTACLE
+                and occupant.car != me
+                and is_near
+                and _is_in_way(car, occupant, 0.0)
+            ):
                 end = max(end, centre + occupant.half_length)
                 left = min(left, occupant.offset - occupant.half_width)
                 right = max(right, occupant.offset + occupant.half_width)
@@ -210,8 +218,16 @@ def _row_of_obstacles(
 
 
 @inline
-def _is_in_lane(car: Car, occupant: Occupant) -> bool:
-    return not occupant.flags & OBSTACLE or abs(occupant.offset) < occupant.half_width + car.width / 2
+def _is_in_way(car: Car, occupant: Occupant, offset: float) -> bool:
+    """Of the car, at this offset on the occupant's lane."""
+    apart = abs(occupant.offset - offset) - occupant.half_width - car.width / 2
+    return not occupant.flags & OBSTACLE or apart < LEAST_CLEARANCE * (offset != 0.0)
+
+
+@inline
+def _next_lane(half_width: float, shift: float) -> float:
+    """How far to the right the lane lies that this shift leads onto."""
+    return math.copysign(max(abs(shift), 2.0 * half_width), shift)
 
 
 @inline
@@ -228,7 +244,13 @@ def _has_driver_ahead(
                 < occupant.station - station
                 < length - car.length / 2 + occupant.half_length
             )
-            if occupant.flags & (BODY | OBSTACLE) == BODY and occupant.car != me and is_near:
+            waits_aside = occupant.flags & AT_CURB and occupant.speed == 0.0 and car.kind != CYCLIST
+            if (
+                occupant.flags & (BODY | OBSTACLE) == BODY
+                and occupant.car != me
+                and is_near
+                and not waits_aside
+            ):
                 return True
             item = next_occupant(occupancy, occupant)
         station -= scene.graph.lanes[lane].length
@@ -270,11 +292,11 @@ def _is_upstream(scene: CompiledScene, car: Car, earlier: int) -> bool:
 
 @inline
 def _free_lender(
-    scene: CompiledScene, occupancy: Occupancy, car: Car, me: int, index: int, aside: float, length: float
+    scene: CompiledScene, occupancy: Occupancy, car: Car, me: int, index: int, shift: float, length: float
 ) -> int:
     """If the stretch beside is free: the segment to borrow, on the lane that others reach first. Or -1."""
     segments, borrowed = scene.graph.segments, -1
-    along = local(segments[index], car.x, car.y)[0]
+    along, aside = local(segments[index], car.x, car.y)[0], _next_lane(segments[index].half_width, shift)
     for _ in range(int((length - _RETURN / 2) / _STRIDE) + 1):
         while along > segments[index].length:
             along -= max(np.float64(segments[index].length), 0.01)
@@ -289,7 +311,11 @@ def _free_lender(
         first, last = (
             (station - ahead, station + car.length) if oncoming else (station - car.length, station + ahead)
         )
-        if not _is_free(occupancy, lane, car, me, first, last, seconds):
+        # Where the car would be, from the middle of that lane and as its own traffic sees it.
+        offset = (shift - math.copysign(2.0 * segments[index].half_width, shift)) * (
+            -1.0 if oncoming else 1.0
+        )
+        if not _is_free(occupancy, lane, car, me, offset, first, last, seconds):
             return -1
         if borrowed < 0 or (oncoming and lane != segments[borrowed].lane):
             borrowed = lender
@@ -299,15 +325,26 @@ def _free_lender(
 
 @inline
 def _is_free(
-    occupancy: Occupancy, lane: int, car: Car, me: int, first: float, last: float, seconds: float
+    occupancy: Occupancy,
+    lane: int,
+    car: Car,
+    me: int,
+    offset: float,
+    first: float,
+    last: float,
+    seconds: float,
 ) -> bool:
     """Is nobody between these stations, nor so near that they would be there within `seconds`?"""
     item = first_occupant(occupancy, lane)
     while item >= 0:
         occupant = occupancy.items[item]
-        nose = occupant.station + occupant.half_length + max(occupant.speed, 0.0) * seconds
+        speed = max(occupant.speed, 0.0)
+        run = speed * seconds
+        if car.driver.waiting_time > _PATIENCE:  # By now, others will stop for it.
+            run = min(run, speed * (speed / (2 * BRAKING) + 1.0))
+        nose = occupant.station + occupant.half_length + run
         is_near = nose > first and occupant.station - occupant.half_length < last
-        if occupant.car != me and is_near and _is_in_lane(car, occupant):
+        if occupant.car != me and is_near and _is_in_way(car, occupant, offset):
             return False
         item = next_occupant(occupancy, occupant)
     return True
