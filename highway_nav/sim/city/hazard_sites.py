@@ -29,7 +29,7 @@ from highway_nav.sim.traffic.stop_lines import free_run
 # A hazard's stages. Once STAGED it has its actor, and once PLAYING it has been set off.
 UNUSED, PLANNED, STAGED, PLAYING = range(4)
 
-# What a hazard leaves the agent: seconds to react, and then braking [m/s2]. It is not set off if it would leave
+# What a hazard leaves the agent: seconds to react, and then braking [m/s2]. It is not set off with
 # less than the second pair.
 AMPLE, LEAST = (0.8, 3.0), (0.4, 4.0)
 
@@ -41,6 +41,7 @@ _SPACING = 25.0  # [m] between two drawn ones
 _BEFORE_GOAL = 8.0  # [m]
 _PASSING_ROOM = 38.0  # [m] past a stalled car
 _WAITING_ROOM = 22.0  # [m] before it
+_QUEUE_ROOM = 55.0  # [m] of the oncoming lane past it, so that no queue for a junction stands beside it
 _PASSING_SEGMENTS = 4  # before it and after
 _STRAIGHT = 100.0  # [m] a radius
 _CHANGE_ROOM = 25.0  # [m] past a cut-in
@@ -156,7 +157,7 @@ def _can_pass(scene: CompiledScene, car: Car, index: int) -> bool:
         return False
     lender = segment_aside(scene, car, index, 0.0, -2.0 * site.half_width * scene.streets.curb_side)[0]
     is_oncoming = lender >= 0 and segments[lender].ux * site.ux + segments[lender].uy * site.uy < 0.0
-    return is_oncoming and _is_open(scene, lender, _PASSING_ROOM, _WAITING_ROOM)
+    return is_oncoming and _is_open(scene, lender, _PASSING_ROOM, _QUEUE_ROOM)
 
 
 @inline

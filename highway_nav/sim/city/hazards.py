@@ -67,7 +67,9 @@ _SLOWEST_STOP = 4.0  # [m/s] from which a stop is hard
 _SLOW_PACE = 0.65  # of the road's speed: the most for a car that will cut in, and the least for an escort
 _ESCORT_GAP = 15.0  # [m]
 _SLOWEST = 0.05  # [m/s] as a top speed
+_PLATOON = 30.0  # [m] ahead of the agent, for the cars that it follows
 _JAYWALK_SPEEDS = 0.9, 2.2  # [m/s]
+_HEAD_START = 1.0  # [s]
 _RUNNERS_ACCELERATION = 3.2  # [m/s2]
 
 
@@ -201,11 +203,12 @@ def play_hazard(
         if hazard.kind == STALLED_CAR:
             begins = room < _STALLED_SIGHT
         elif hazard.kind == JAYWALKER:
-            begins = _step_out(actor, car, room, norm(x - actor.x, y - actor.y))
+            follows = find_leader(scene, occupancy, car, me, car.place.segment, car.place.along)[0] >= 0
+            begins = _step_out(actor, car, room, norm(x - actor.x, y - actor.y), follows)
         elif hazard.kind == CUT_IN:
             begins = _cut_in(scene, occupancy, world, cars, me, hazard)
         else:
-            begins = _run_red(scene, world, actor, car, room, norm(x - actor.x, y - actor.y))
+            begins = _run_red(scene, world, actor, car, site.lane, room, norm(x - actor.x, y - actor.y))
         if begins:
             outcome.hazard, hazard.stage = hazard.kind, PLAYING
 
@@ -248,14 +251,17 @@ def _brake_leader(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car]
 
 
 @inline
-def _step_out(actor: Car, car: Car, room: float, to_site: float) -> bool:
-    """It walks so as to be in the lane when an agent that does not brake would be there."""
+def _step_out(actor: Car, car: Car, room: float, to_site: float, follows: bool) -> bool:
+    """It walks so as to be in the lane when an agent that does not brake would be there.
+
+    There is no room between an agent and a car that it `follows`, so it then steps out before both.
+    """
     if actor.walk.stage == CROSSING:
         actor.driver.habits &= ~IGNORES_AGENTS
         return True
     speed = max(car.speed, 1.0)
     latest = max(room_to_stop(speed, AMPLE) + 4.0, speed * to_site / _JAYWALK_SPEEDS[1])
-    is_time = room_to_stop(speed, LEAST) + 3.0 < room < latest
+    is_time = room_to_stop(speed, LEAST) + 3.0 < room < latest + _PLATOON * follows
     actor.walk.stage, actor.driver.waiting_time = WAITING if is_time else LINGERING, 0.0
     actor.driver.top_speed = clamp(to_site * speed / max(room, 1.0), _JAYWALK_SPEEDS[0], _JAYWALK_SPEEDS[1])
     actor.driver.habits |= IGNORES_AGENTS
@@ -298,7 +304,7 @@ def _cut_in(
         actor.driver.habits |= IGNORES_AGENTS
         own, imposed, _ = prospects(scene, occupancy, actor, hazard.actor, target)
         actor.driver.habits &= ~IGNORES_AGENTS
-        if is_safe(own, imposed, DARING):
+        if is_safe(own / 3, imposed, DARING):  # It squeezes in close behind the car ahead.
             if actor.role == PARKED:
                 set_role(actor, TRAFFIC)
                 actor.place.lane, actor.driver.max_acceleration = scene.graph.segments[target].lane, 2.0
@@ -358,8 +364,13 @@ def _recruit_runner(
 
 
 @inline
-def _run_red(scene: CompiledScene, world: World, actor: Car, car: Car, room: float, to_site: float) -> bool:
-    """It waits at its line, and jumps the light so as to meet an agent that does not brake."""
+def _run_red(
+    scene: CompiledScene, world: World, actor: Car, car: Car, own: int, room: float, to_site: float
+) -> bool:
+    """It waits at its line, and jumps the light so as to meet an agent that does not brake.
+
+    If the agent queues for the light of its `own` lane, it goes just before that turns green.
+    """
     driver, time = actor.driver, signal_time(world)
     if driver.habits & RUNS_RED and actor.claim.held > driver.odometer:
         return True
@@ -371,7 +382,10 @@ def _run_red(scene: CompiledScene, world: World, actor: Car, car: Car, room: flo
         car.speed * seconds + max(car.acceleration, 0.0) * seconds**2 / 2,
     )
     is_time = room_to_stop(car.speed, LEAST) + 4.0 < room < latest and car.speed > 1.0
-    if is_time and car.claim.held > car.driver.odometer and light_on(scene, crossing, time) == RED:
+    is_time &= car.claim.held > car.driver.odometer
+    if car.speed < STANDING and room < _PLATOON and light_on(scene, own, time - _HEAD_START) == RED:
+        is_time = light_on(scene, own, time + _HEAD_START) != RED
+    if is_time and light_on(scene, crossing, time) == RED:
         driver.habits, driver.halt_at = driver.habits | RUNS_RED | IGNORES_AGENTS, math.inf
     elif driver.habits & RUNS_RED:
         driver.habits, driver.halt_at = SCRIPTED | KEEPS_LANE, driver.odometer

@@ -59,6 +59,7 @@ STOP_SHORT = 1.0
 _COURTESY = 25.0  # [s] After this long a refusal, a car goes before any that has been refused for less.
 _CLEARING_TIME = 8.0  # [s] that a junction may take to empty
 _ZIPPING = 2.0  # [s] The same where queues merge, so that they take turns.
+_NOSED_IN = 3.0  # [m] into a conflict, an agent still stops for a driver who does not see it
 _GAP_MARGIN = 1.0  # [s]
 _CROSSING_SPEED = 4.0  # [m/s] assumed of a car that has yet to get going
 _POLITE_BRAKING = 0.5  # [m/s2] that a car which gives way may force on the one that it merges before
@@ -306,7 +307,11 @@ def _meet(
                 bars, limit = mode == _ASKING and not _leaves_room(car, occupant, gap, braking), math.inf
             else:
                 comes_anyway = car.controlled and other.driver.habits & IGNORES_AGENTS != 0
-                limit = before if away > 0.0 and (other_away < away or comes_anyway) else math.inf
+                limit = (
+                    before
+                    if (away > -_NOSED_IN if comes_anyway else away > 0.0 and other_away < away)
+                    else math.inf
+                )
                 is_far = other_away > max(occupant.speed, 2 * _CROSSING_SPEED) * (crossing + 3 * _GAP_MARGIN)
                 follows = speed < _CROSSING_SPEED and _clears_in_time(car, away, conflict, occupant, other)
                 bars = mode != _COMMITTED and not (is_far or (follows and other_away < away))
