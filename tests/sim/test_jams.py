@@ -8,6 +8,7 @@ from highway_nav.maps.road_map import Line, MapLane, RoadMap, Sign
 from highway_nav.navigation.navigator import Navigator
 from highway_nav.sim.scenes.scene import PreparedMap
 from highway_nav.sim.scenes.starts import draw_detours
+from tests.driving import NEVER_ENDS, put, scene
 from tests.scenes import straight
 from tests.sim.layouts import AHEAD, BOX, EAST, LEFT, NORTH, RIGHT, coming, crossroads, two_way_road
 from tests.sim.staging import film, first, staged
@@ -115,3 +116,17 @@ def test_a_car_at_an_all_way_stop_starts_as_the_one_before_it_clears():
     starts = first((cars.speed[:, 2] > 1) & (cars.along(2, NORTH) > -BOX - 3))
     assert -BOX < cars.along(1, EAST)[starts] < 5
     assert cars.along(2, NORTH)[-1] > BOX and not np.nansum(cars.crashed)
+
+
+def test_a_crowded_stock_roundabout_keeps_nobody_circling_or_waiting():
+    stock = gym.make("highway_env:roundabout-v1")
+    stock.reset(seed=0)
+    env = scene(
+        RoadMap.from_network(stock.unwrapped.road.network), vehicles_count=20, duration=900, **NEVER_ENDS
+    )
+    put(env.vehicle, 900, 900)
+    env.restore(env.snapshot())
+    drivers = env.simulation.state.cars["driver"][0, 1:]
+    for _ in range(8000):
+        env.step((0, 0))
+        assert drivers["waiting_time"].max() < 180 and drivers["odometer"].max() < 1200

@@ -41,6 +41,7 @@ def starting_room(graph: Graph, lanes: NDArray[Any], zones: NDArray[Any]) -> NDA
         )
         spare[within] = np.minimum(spare[within], clear)
     spare -= 1e3 * (segments["connector"] | segments["forbidden"] | lanes["is_passing_lane"][lane])
+    spare -= 1e2 * lanes["is_trap"][lane]
     return spare >= min(0.0, spare.max())
 
 
@@ -112,6 +113,8 @@ def draw_detours(graph: Graph, goals: list[Table]) -> list[Table]:
     )
     lanes, first, count = np.unique(before[ways], return_index=True, return_counts=True)
     turn, detours = np.random.default_rng(0).integers(1 << 16, size=len(lanes)), []
+    # A table shows no way where its goal is out of reach, so a car could circle there.
+    goals = sorted(goals, key=lambda table: np.isinf(table.entries["cost"]).mean() > 0.5)
     for number in range(DETOURS):
         entries = np.zeros(len(graph.segments), ENTRY)
         entries["cost"], entries["time"] = 1e6, graph.horizon

@@ -126,6 +126,8 @@ def better_lane(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int) -
             target.lane
         ].is_passing_lane:
             continue
+        if not must and scene.lanes[target.lane].is_trap and not rules.is_trap:
+            continue
         if not must and occupancy.flags[0] & AWAITS_ROOM and _is_awaited(occupancy, target.lane):
             continue
         if must:

@@ -63,8 +63,9 @@ def manoeuvre(
         _go_on(cars, me, dt)
     # Where cars have pressed on right up to each other, claims alone do not keep them apart.
     is_close = claim.presses_on or (claim.inside > car.driver.odometer and car.driver.waiting_time > WEDGED)
-    if claim.manoeuvre == NO_MANOEUVRE and is_close and claim.idle <= STALL_TIME:
-        _begin(car, WARY, car.length)
+    if claim.manoeuvre <= WARY and is_close and claim.idle <= STALL_TIME:
+        further = claim.manoeuvre_end - car.driver.odometer if claim.manoeuvre == WARY else 0.0
+        _begin(car, WARY, max(further, car.length))
     if car.controlled and claim.waits_for < 0 and abs(car.place.offset) > _ASTRAY:
         claim.waits_for = free_way(scene, occupancy, cars, me, _GAIN)[1]  # No lane shows what holds it up.
     if (

@@ -9,7 +9,7 @@ from highway_nav.sim.chance import below, uniform
 from highway_nav.sim.scenes.lane_rules import BRAKING
 from highway_nav.sim.scenes.scene import CompiledScene, table_of
 from highway_nav.sim.scenes.starts import DETOURS
-from highway_nav.sim.state import NO_CLAIM, NO_ROOM, WANTS, Car, World
+from highway_nav.sim.state import NO_CLAIM, NO_ROOM, WANTS, WARY, Car, World
 from highway_nav.sim.traffic.gridlock import STARVED
 from highway_nav.sim.traffic.occupancy import (
     BODY,
@@ -46,6 +46,8 @@ def reroute(scene: CompiledScene, occupancy: Occupancy, world: World, car: Car) 
     is_over = cost < ARRIVAL or 0.0 < car.driver.route_end < car.driver.odometer
     if (cost == math.inf and not late) or (not car.keeps_goal and (claim.circles or (is_over and not late))):
         draw_traffic_goal(scene, world, car)
+    elif claim.manoeuvre == WARY and not (car.keeps_goal or late):
+        _avoid_jam(scene, occupancy, world, car, 1)  # It is just out of a gridlock.
     elif gives_up and not car.keeps_goal and not occupancy.flags[0] & CROWDED:
         take_detour(world, car)
     elif (
@@ -53,7 +55,7 @@ def reroute(scene: CompiledScene, occupancy: Occupancy, world: World, car: Car) 
         and not (car.keeps_goal or late)
         and (gives_up or uniform(world.dice) < _ALERTNESS)
     ):
-        _avoid_jam(scene, occupancy, world, car, gives_up and claim.status != NO_CLAIM)
+        _avoid_jam(scene, occupancy, world, car, 0 if gives_up and claim.status != NO_CLAIM else _JAM)
     claim.circles = False
 
 
@@ -75,10 +77,13 @@ def take_detour(world: World, car: Car) -> None:
 
 
 @helper
-def _avoid_jam(scene: CompiledScene, occupancy: Occupancy, world: World, car: Car, is_blocked: bool) -> None:
-    """Try one other route, and keep it if it has half the queue, or if the car's own way is blocked."""
-    queue = _queue_ahead(scene, occupancy, car)
-    if queue < _JAM and not is_blocked:
+def _avoid_jam(scene: CompiledScene, occupancy: Occupancy, world: World, car: Car, jam: int) -> None:
+    """With `jam` cars queueing on its route, try another, and keep that if it has half as many.
+
+    With 0, the car's own way is blocked, and it keeps any.
+    """
+    queue, is_blocked = _queue_ahead(scene, occupancy, car), jam == 0
+    if queue < jam:
         return
     goal, detour, route_end = car.goal, car.detour, car.driver.route_end
     if is_blocked or uniform(world.dice) < 0.5:
