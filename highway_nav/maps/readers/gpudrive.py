@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from highway_nav import checks
-from highway_nav.maps.readers.assembly.draft import TOWN_SPEED
 from highway_nav.maps.readers.assembly.tracks import RoadUser, logged_tracks
 from highway_nav.maps.readers.shapes.strips import Floats, Strips
-from highway_nav.maps.readers.waymo.features import FREEWAY, FREEWAY_SPEED, Features, draft_of, strips_of
+from highway_nav.maps.readers.waymo.features import Features, draft_of, strips_of
 from highway_nav.maps.readers.waymo.rules import LightLog, StopSign
 from highway_nav.maps.scenario import KINDS, Scenario, Track, check_log_size
 
@@ -46,7 +45,7 @@ def _features(scene: Element) -> Features:
         ids=[_id(road, index) for index, road in enumerate(lanes)],
         lanes=_strips(lanes),
         lane_types=types,
-        speed_limits=[FREEWAY_SPEED if kind == FREEWAY else TOWN_SPEED for kind in types],
+        speed_limits=np.nan,
         links=[],
         lines=_strips(lines),
         line_types=[(road.get("map_element_id") or 0) - _FIRST_LINE for road in lines],

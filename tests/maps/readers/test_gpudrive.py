@@ -24,6 +24,20 @@ def test_lanes_link_by_position_without_bike_lanes_or_single_points(probe):
     assert scene.lanes["3"].speed_limit > scene.lanes["1"].speed_limit
 
 
+@pytest.mark.parametrize(("speeds", "limit"), [([20, 20], 13.9), ([9, 10, 11], 13.9), ([2, 18, 20, 20], 20)])
+def test_a_guessed_limit_rises_to_the_speed_of_the_logged_traffic(sources, tmp_path, speeds, limit):
+    scene = json.loads((sources / JSON).read_text())
+    street = next(road for road in scene["roads"] if str(road["id"]) == "1")["geometry"][0]
+    standing = scene["objects"][1] | {"type": "vehicle", "position": [street] * 4, "valid": [True] * 4}
+    scene["objects"] = [
+        standing | {"id": number, "heading": [0] * 4, "velocity": [{"x": speed, "y": 0}] * 4}
+        for number, speed in enumerate(speeds)
+    ]
+    (tmp_path / JSON).write_text(json.dumps(scene | {"metadata": {}}))
+    limits = {lane.id: lane.speed_limit for lane in load_scenario(tmp_path / JSON).road_map.lanes}
+    assert (limits["1"], limits["3"]) == pytest.approx((limit, 29.1))
+
+
 def test_lines_edges_and_lights_are_kept(probe):
     scene = probe(JSON)
     assert [scene.lines_at(970, 2001.75), scene.lines_at(1030, 2001.75)] == [{Line.SOLID}, {Line.BROKEN}]

@@ -10,6 +10,7 @@ import numpy as np
 from highway_nav.maps.links import Tips, check_jumps
 from highway_nav.maps.readers.assembly.right_of_way import all_way_stops, infer_yields
 from highway_nav.maps.readers.assembly.signals import Signals
+from highway_nav.maps.readers.assembly.speeds import raised_to_traffic
 from highway_nav.maps.readers.shapes.curbs import derive_curbs
 from highway_nav.maps.readers.shapes.overpasses import find_overpasses
 from highway_nav.maps.readers.shapes.seams import closed_seams, taper_links, tapered_tips
@@ -79,7 +80,7 @@ class Draft:
 
     def scenario(self, name: str, dt: float = 0.1, tracks: Sequence[Track] = ()) -> Scenario:
         """In our frame. `tracks` are in the file's."""
-        scenario = Scenario.from_source(name, self._road_map(), dt, tracks)
+        scenario = Scenario.from_source(name, self._road_map(tracks), dt, tracks)
         for fault in sorted(self.unread):
             warnings.warn(f"{name}: {fault}", stacklevel=4)
         return scenario
@@ -90,11 +91,11 @@ class Draft:
             column = np.full(len(self.lanes), getattr(self, name), dtype)
             setattr(self, name, column if source is None else column[source])
 
-    def _road_map(self) -> RoadMap:
+    def _road_map(self, tracks: Sequence[Track]) -> RoadMap:
         self.check_sizes()
         links = np.unique(np.array(self.links, np.intp).reshape(-1, 2), axis=0)
         lanes = _with_stubs(self.lanes, links)
-        table = self._lane_table(lanes, links)
+        table = self._lane_table(lanes, links, tracks)
         check_jumps(Tips.of(lanes.points, lanes.counts, table["width"]), links, self.ids)
         links = np.vstack([links, taper_links(lanes, links, table["road"], table["connector"])])
         table["priority"][tapered_tips(lanes)[:, 1] & ~table["connector"]] = MINOR
@@ -164,12 +165,13 @@ class Draft:
         if self.lanes.lengths.sum() > MAX_SOURCE_METRES:
             raise ValueError(f"it is past the limit of {MAX_SOURCE_METRES / 1000:,.0f} km of lanes")
 
-    def _lane_table(self, lanes: Strips, links: Indices) -> np.ndarray:
+    def _lane_table(self, lanes: Strips, links: Indices, tracks: Sequence[Track]) -> np.ndarray:
         table = np.zeros(len(lanes), LANE)
         widths = lanes.points[:, RADIUS] + np.roll(lanes.points[:, RADIUS], -1)
         table["width"] = np.maximum(np.bincount(lanes.owner, widths * lanes.steps) / lanes.lengths, 0.1)
         speeds = inherited(np.full(len(lanes), self.speed_limits, np.float64), links)
-        table["speed_limit"] = np.clip(np.where(np.isnan(speeds), self.usual_speeds, speeds), 0.1, 200)
+        guesses = raised_to_traffic(np.where(np.isnan(speeds), self.usual_speeds, np.nan), lanes, tracks)
+        table["speed_limit"] = np.clip(np.where(np.isnan(speeds), guesses, speeds), 0.1, 200)
         table["road"], table["priority"], table["signal"] = self.roads, self.priorities, self.lane_signals
         table["sign"], table["stop_line"] = self.signs, self.stop_lines
         labels = np.full(len(lanes), self.junctions)
