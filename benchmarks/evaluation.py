@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from highway_nav.cli.timing import report, yardstick
-from highway_nav.envs.policies import Policy
+from highway_nav.envs.policies import Perceptron, Policy
 from highway_nav.evaluation.baselines import BASELINES, baseline
 from highway_nav.evaluation.scores import Benchmark
 from highway_nav.evaluation.suites import SUITES
@@ -25,7 +25,7 @@ def untrained_network(env):
     rng, (inputs,) = np.random.default_rng(0), env.observation_space.shape
     sizes = (inputs, 64), (64, 64), (64, 2)
     layers = [(rng.normal(0, 0.01, size).astype(np.float32), np.zeros(size[1], np.float32)) for size in sizes]
-    return Policy(env.spec.id, {}, (inputs,), layers, "Tanh", False, None)
+    return Policy(env.spec.id, {}, (inputs,), Perceptron((inputs,), layers))
 
 
 def plain_loop(env, act, records):

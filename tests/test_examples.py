@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from highway_nav.envs.policies import load_policy
+from tests.driving import logged, track
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CHECKS = {}
@@ -99,6 +100,15 @@ def train_ppo(run, _):
 
 
 @check
+def train_driver(run, _):
+    pytest.importorskip("torch", "2.9")
+    line = "--steps 4000 --maps 1 --worlds 16"
+    assert "Saved driver.npz" in run(line) and "--overwrite" in run(f"{line} --seed 1")
+    policy = load_policy("driver.npz")
+    assert policy.config == load_policy("pretrained").config and policy(np.ones(policy.shape)).shape == (2,)
+
+
+@check
 def train_dqn(run, monkeypatch):
     pytest.importorskip("stable_baselines3")
     Path("dqn.zip").write_bytes(b"mine")
@@ -125,3 +135,12 @@ def navigation_experiment(run, _):
     assert "| 1 | unknown | 75.0 (75-75) |" in run("runs --report")
     Path("runs/curves.png").write_bytes(b"mine")
     assert "--overwrite" in run("runs --report")
+
+    line = "--maps 1 --episodes 2 --steps 10000 --seeds 0 --observations goal-any-route"
+    assert "| motorway | goal-any-route | 1 |" in run(f"cities {line} --routes motorway")
+    assert not load_policy("cities/motorway_goal-any-route_0.zip").config["navigation_failure_terminal"]
+    assert "--logs must name" in run(f"logs {line} --logs train.npz test.npz")
+    logged(track("a", 20, 0, 10)).save("train.npz")
+    logged(track("b", 30, 0, 8), track("c", 60, 0, 8)).save("test.npz")
+    assert "| logs | goal-any-route | 1 |" in run(f"logs {line} --logs train.npz test.npz")
+    assert json.loads(Path("logs/logs_goal-any-route_0.json").read_text())["result"]["episodes"] == 2

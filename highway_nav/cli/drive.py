@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--style", choices=STYLES, help="of a generated map (default: mixed, or town with --traffic)")
     add("--endpoints", type=int, metavar="N", help="the size of a generated map (default: its style's)")
     add("--autopilot", action="store_true", help="start with the reference driver at the wheel")
-    add("--policy", type=Path, metavar="FILE", help="a Stable-Baselines3 model to use as the autopilot")
+    add("--policy", metavar="FILE", help="a saved policy, or pretrained, to use as the autopilot")
     add_screen_arguments(parser)
 
 

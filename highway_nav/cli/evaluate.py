@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from highway_nav.envs.config import updated
-from highway_nav.envs.policies import DEFAULT_ENV, load_policy
+from highway_nav.envs.policies import DEFAULT_ENV, PRETRAINED, load_policy
 from highway_nav.evaluation.actors import names_a_file
 from highway_nav.evaluation.baselines import BASELINES
 from highway_nav.evaluation.results import check_results_path, save_results, table
@@ -58,12 +58,12 @@ def run(arguments: argparse.Namespace) -> None:
     policies: dict[str, tuple[Any, str]] = (
         {"policy" if saved else given: (saved or given, given)} if given else {}
     )
-    if not arguments.no_baselines:
-        policies |= {name: (name, name) for name in BASELINES}
-    if not policies:
+    if arguments.no_baselines and not policies:
         raise ValueError("--no-baselines leaves nothing to score without --policy")
     options = {name: getattr(arguments, name) for name in ("suite", "episodes", "maps", "seed")}
-    benchmark = Benchmark(env_id, config, saved, **options)
+    benchmark = Benchmark(env_id, config, load_policy(given) if given == PRETRAINED else saved, **options)
+    if not arguments.no_baselines:
+        policies |= {name: (name, name) for name in benchmark.baselines}
     results = {title: benchmark.score(*policy, progress=True) for title, policy in policies.items()}
     if arguments.json:
         print(json.dumps({name: result.as_dict() for name, result in results.items()}))

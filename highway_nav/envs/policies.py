@@ -1,4 +1,4 @@
-"""Trained Stable-Baselines3 networks: saved with their config, and loaded without unpickling anything."""
+"""Trained networks: saved with their config, and loaded without unpickling anything."""
 
 import inspect
 import io
@@ -19,11 +19,14 @@ from numpy.typing import ArrayLike
 from highway_nav import checks, storage
 from highway_nav.envs import normalization as vec_normalize
 from highway_nav.envs.config import updated
+from highway_nav.envs.pretrained.network import WEIGHTS, SetNetwork
 from highway_nav.envs.registry import env_class_of
 from highway_nav.envs.spaces.observations import SENSORS
 from highway_nav.storage import MAX_UNPACKED_BYTES, POLICY_FACTS, FilePath
 
 DEFAULT_ENV = "nav-random-road-v0"
+PRETRAINED = "pretrained"
+"""In place of a path, the driver that ships with the package."""
 VERSION = 1
 INTERFACE_KEYS = ("observation", "action", "policy_frequency", "simulation_frequency", "navigation")
 """What a policy must find as it was in training."""
@@ -42,16 +45,34 @@ _IDLE = re.compile(r"log_std|(mlp_extractor\.value_net|value_net|q_net_target)\.
 
 
 @dataclass(frozen=True, eq=False)
+class Perceptron:
+    """Stable-Baselines3's `MlpPolicy`, for observations of this shape."""
+
+    shape: tuple[int, ...]
+    layers: list[tuple[np.ndarray, np.ndarray]]  # weights (inputs, outputs) and biases
+    activation: str = "Tanh"
+    discrete: bool = False
+    normalization: tuple[np.ndarray, np.ndarray, float] | None = None  # mean, deviation and limit
+
+    def __call__(self, values: np.ndarray) -> Any:
+        if self.normalization is not None:
+            mean, deviation, limit = self.normalization
+            values = ((values - mean) / deviation).clip(-limit, limit)
+        values = values.reshape(*values.shape[: -len(self.shape)], -1)
+        for weights, biases in self.layers[:-1]:
+            values = _ACTIVATIONS[self.activation](values @ weights + biases)
+        values = values @ self.layers[-1][0] + self.layers[-1][1]
+        return values.argmax(axis=-1) if self.discrete else values.clip(-1, 1)
+
+
+@dataclass(frozen=True, eq=False)
 class Policy:
     """A network's most likely action, for one observation or a batch."""
 
     env_id: str
     config: dict[str, Any]  # of the environment that it was trained in
     shape: tuple[int, ...]  # of one observation
-    layers: list[tuple[np.ndarray, np.ndarray]]  # weights (inputs, outputs) and biases
-    activation: str
-    discrete: bool
-    normalization: tuple[np.ndarray, np.ndarray, float] | None  # mean, deviation and limit
+    network: Callable[[np.ndarray], Any]
     unsaved: tuple[str, ...] = ()  # keys of the config, or "env_id", whose values could not be saved
 
     def environment(self, env_id: Any = None, config: Mapping[str, Any] | None = None) -> tuple[Any, dict]:
@@ -90,14 +111,7 @@ class Policy:
                 f"the policy takes observations of shape {self.shape}, not {values.shape}: "
                 "use the config that it was trained with"
             )
-        if self.normalization is not None:
-            mean, deviation, limit = self.normalization
-            values = ((values - mean) / deviation).clip(-limit, limit)
-        values = values.reshape(*values.shape[: -len(self.shape)], -1)
-        for weights, biases in self.layers[:-1]:
-            values = _ACTIVATIONS[self.activation](values @ weights + biases)
-        values = values @ self.layers[-1][0] + self.layers[-1][1]
-        return values.argmax(axis=-1) if self.discrete else values.clip(-1, 1)
+        return self.network(values)
 
 
 def save_policy(model: Any, path: FilePath, config: Mapping[str, Any], env_id: str = DEFAULT_ENV) -> None:
@@ -138,10 +152,15 @@ def plain_entries(config: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]
 
 
 def load_policy(path: FilePath) -> Policy:
-    """Read the `MlpPolicy` of PPO, A2C or DQN. A file from plain `model.save` gets the default config.
+    """Read "pretrained", a driver's .npz, or the `MlpPolicy` of PPO, A2C or DQN.
 
-    A model that was trained on normalised observations is refused if its statistics are not in the file.
+    A file from plain `model.save` gets the default config. A model that was trained on normalised
+    observations is refused if its statistics are not in the file.
     """
+    if path == PRETRAINED or Path(path).suffix == ".npz":
+        network = SetNetwork.load(WEIGHTS if path == PRETRAINED else path)
+        config = {"observation": network.sensor.config, "action": {"type": "ContinuousAction"}}
+        return Policy("nav-city-v0", checks.plain(config), (network.sensor.size,), network)
     try:
         import torch
     except ImportError as error:
@@ -190,9 +209,7 @@ def _policy(facts: dict[str, Any], model: dict[str, Any], weights: dict[str, np.
     if normalization is not None:
         mean, deviation, limit = normalization
         normalization = np.array(mean, np.float32), np.array(deviation, np.float32), float(limit)
-    policy = Policy(
-        env_id=checks.one_of("environment", facts.get("env_id", DEFAULT_ENV), ENV_IDS),
-        config=dict(facts.get("config", {})),
+    network = Perceptron(
         shape=tuple(model["observation_space"]["_shape"]),
         layers=[(weights[f"{name}weight"].T.copy(), weights[f"{name}bias"]) for name in acting],
         activation=checks.one_of(
@@ -200,11 +217,12 @@ def _policy(facts: dict[str, Any], model: dict[str, Any], weights: dict[str, np.
         ),
         discrete=kind == "Discrete",
         normalization=normalization,
-        unsaved=tuple(map(str, facts.get("unsaved", ()))),
     )
-    if not all(np.isfinite(values).all() for layer in policy.layers for values in layer):
+    if not all(np.isfinite(values).all() for layer in network.layers for values in layer):
         raise ValueError("its weights hold NaN or infinity")
-    return policy
+    env_id = checks.one_of("environment", facts.get("env_id", DEFAULT_ENV), ENV_IDS)
+    unsaved = tuple(map(str, facts.get("unsaved", ())))
+    return Policy(env_id, dict(facts.get("config", {})), network.shape, network, unsaved)
 
 
 def _class_name(text: str) -> str:

@@ -1,6 +1,7 @@
-"""The drivers that need no training, to put beside a learned one."""
+"""The drivers that come with the package, to put beside your own."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,21 @@ from numpy.typing import NDArray
 
 from highway_nav import checks
 from highway_nav.envs.base import CompiledEnv
-from highway_nav.envs.spaces.actions import from_rows
+from highway_nav.envs.policies import PRETRAINED
+from highway_nav.envs.pretrained.network import WEIGHTS, SetNetwork
+from highway_nav.envs.spaces.actions import controls_from, from_rows
 from highway_nav.envs.vector import NavVectorEnv
 from highway_nav.sim.engine.simulation import Simulation
 from highway_nav.sim.tasks.blind_driver import BlindDriver
+from highway_nav.sim.tasks.driving import DrivingTask
 
-BASELINES = ("expert", "one-ray", "blind", "random")
+BASELINES = (PRETRAINED, "expert", "one-ray", "blind", "random")
 
 
 def baseline(name: str, env: Any) -> Callable[..., Any]:
     """A function that gives the next argument of `env.step`. It ignores an observation, if given one.
 
+    - "pretrained" is the network that ships with the package. It reads its own observation.
     - "expert" is the reference driver.
     - "blind" drives as that would on an empty road. It sees no road user.
     - "one-ray" is "blind", but brakes for what one ray meets, straight ahead.
@@ -47,4 +52,26 @@ def baseline(name: str, env: Any) -> Callable[..., Any]:
 
 def compiled_driver(name: str) -> Callable[[Simulation], NDArray[np.float64]]:
     """Any baseline but "random", as a function that gives each row's entry of `Batch.actions`."""
+    if name == PRETRAINED:
+        return partial(_pretrained_actions, SetNetwork.load(WEIGHTS))
     return Simulation.expert_actions if name == "expert" else BlindDriver(has_ray=name == "one-ray").actions
+
+
+def suits_pretrained(simulation: Simulation) -> bool:
+    return simulation.task is DrivingTask and simulation.controls.values == _usual_controls()
+
+
+@cache
+def _usual_controls() -> list[Any]:
+    return controls_from({"type": "ContinuousAction"}).values
+
+
+def _pretrained_actions(network: SetNetwork, simulation: Simulation) -> NDArray[np.float64]:
+    if not suits_pretrained(simulation):
+        raise ValueError(
+            "the pretrained driver needs nav-city-v0, nav-random-road-v0 or nav-scenario-v0, "
+            "with the default ContinuousAction"
+        )
+    observations = network.sensor.empty(len(simulation.seats()))
+    simulation.observe(network.sensor, observations)
+    return network(observations).astype(np.float64)

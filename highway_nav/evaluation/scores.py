@@ -13,11 +13,19 @@ from tqdm import tqdm
 from highway_nav import __version__, checks
 from highway_nav.envs.base import CompiledEnv
 from highway_nav.envs.config import updated
-from highway_nav.envs.policies import DEFAULT_ENV, INTERFACE_KEYS, Policy, load_policy, plain_entries
+from highway_nav.envs.policies import (
+    DEFAULT_ENV,
+    INTERFACE_KEYS,
+    PRETRAINED,
+    Policy,
+    load_policy,
+    plain_entries,
+)
 from highway_nav.envs.registry import env_class_of
 from highway_nav.envs.tasks.random_road import MAX_MAPS
 from highway_nav.envs.tasks.stock.base import StockEnv
 from highway_nav.evaluation.actors import actor_for, names_a_file
+from highway_nav.evaluation.baselines import BASELINES, suits_pretrained
 from highway_nav.evaluation.episodes import Episode, Runner, start_trial
 from highway_nav.evaluation.figures import Record, figures_of
 from highway_nav.evaluation.recordings import Recorder, Recording
@@ -51,9 +59,9 @@ def evaluate(
 
     One that cannot be loaded is passed over with a warning, and is listed in the result's `skipped`.
 
-    :param policy: "expert", "one-ray", "blind", "random", a saved policy or its path, a Stable-Baselines3
-        model, or a function from an observation to an action
-    :param env_id: by default a saved policy's own, or else nav-random-road-v0
+    :param policy: "pretrained", "expert", "one-ray", "blind", "random", a saved policy or its path, a
+        Stable-Baselines3 model, or a function from an observation to an action
+    :param env_id: by default a saved policy's own, nav-city-v0 for "pretrained", or else nav-random-road-v0
     :param config: merged over a saved policy's own. Its choice of generated maps is replaced
     :param suite: the name of a fixed set of episodes, in place of `env_id`, `maps` and `seed`
     :param episodes: by default 200, or all of a suite's, or one for each controllable car of given logs
@@ -62,7 +70,7 @@ def evaluate(
     :param progress: show a bar, if stderr is a terminal
     """
     loaded = load_policy(policy) if names_a_file(policy) else policy
-    saved = loaded if isinstance(loaded, Policy) else None
+    saved = load_policy(loaded) if loaded == PRETRAINED else loaded if isinstance(loaded, Policy) else None
     benchmark = Benchmark(env_id, config, saved, suite=suite, episodes=episodes, maps=maps, seed=seed)
     name = os.fspath(policy) if isinstance(policy, str | os.PathLike) else None
     return benchmark.score(loaded, name, checks.flag("batched", batched), progress)
@@ -105,6 +113,12 @@ class Benchmark:
         self._maps = env.settings.spec.maps.tolist() or range(env.settings.source.size or maps)
         self._has_scenes = "scenarios" in env.config
         self._agents, self._pool = env.settings.agents, env.simulation.pool
+
+    @property
+    def baselines(self) -> list[str]:
+        """Those that can drive these episodes."""
+        suits = suits_pretrained(self._runner.env.simulation)
+        return [name for name in BASELINES if suits or name != PRETRAINED]
 
     def score(
         self, policy: Any, name: str | None, batched: bool = False, progress: bool = False

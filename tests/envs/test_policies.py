@@ -118,7 +118,7 @@ def test_bad_files_and_observations_are_named(saved, tmp_path):
 def test_the_command_scores_a_file_under_its_own_config(saved, capsys):
     assert main(["evaluate", "--policy", str(saved), "--episodes", "2", "--maps", "1", "--json"]) == 0
     results = json.loads(capsys.readouterr().out)
-    assert list(results) == ["policy", "expert", "one-ray", "blind", "random"]
+    assert list(results) == ["policy", "pretrained", "expert", "one-ray", "blind", "random"]
     assert results["expert"]["timeout_rate"] == 1
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 from highway_nav import CityEnv, RandomRoadEnv, __version__, evaluate
 from highway_nav.cli.main import main
 from highway_nav.envs.config import copied
-from highway_nav.envs.policies import Policy
+from highway_nav.envs.policies import Perceptron, Policy
 from highway_nav.evaluation.intervals import count_interval, rate_interval, share_interval
 from highway_nav.evaluation.results import load_results
 from highway_nav.evaluation.scores import HELD_OUT_MAP_SEED
@@ -202,7 +202,7 @@ def test_a_policy_keeps_its_observation_in_an_environment_with_other_defaults(mo
     usual = CityEnv.default_config() | {"observation": {"type": "Driving", "signs": True, "waypoints": 3}}
     monkeypatch.setattr(CityEnv, "default_config", lambda *_: copied(usual))
     (size,) = RandomRoadEnv({"num_maps": 1}).observation_space.shape
-    policy = Policy(TOWN, {}, (size,), [(np.zeros((size, 2)), np.array([1.0, 1.0]))], "Tanh", False, None)
+    policy = Policy(TOWN, {}, (size,), Perceptron((size,), [(np.zeros((size, 2)), np.array([1.0, 1.0]))]))
     for where in {"env_id": "nav-city-v0"}, {"suite": "city"}:
         assert evaluate(policy, episodes=1, **where).success_rate == 0
 

@@ -1,0 +1,1 @@
+"""The driver that ships with the package: its network, and its weights in `driver.npz`."""
