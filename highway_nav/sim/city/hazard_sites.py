@@ -166,7 +166,11 @@ def _plan_cut_in(scene: CompiledScene, table: Table, hazard: Hazard, distance: f
     segments = scene.graph.segments
     for beside in (segments[hazard.site].right, segments[hazard.site].left):
         is_aside = beside >= 0 and table.entries[beside].cost > table.entries[hazard.site].cost
-        if is_aside and _is_open(scene, beside, _WAITING_ROOM, _CHANGE_ROOM):
+        if (
+            is_aside
+            and _leads_back(scene, beside, hazard.site)
+            and _is_open(scene, beside, _WAITING_ROOM, _CHANGE_ROOM)
+        ):
             start = as_int(beside)
             first = segments[start].station - min(_LEAD_TIME * segments[start].speed_limit, distance / 2)
             while segments[start].station > first and _is_open(scene, start - 1, 12.0, _CHANGE_ROOM):
@@ -175,6 +179,13 @@ def _plan_cut_in(scene: CompiledScene, table: Table, hazard: Hazard, distance: f
             return True
     hazard.way = scene.streets.bays[hazard.site]
     return hazard.way >= 0
+
+
+@inline
+def _leads_back(scene: CompiledScene, beside: int, index: int) -> bool:
+    segments = scene.graph.segments
+    other = segments[beside].left if beside == segments[index].right else segments[beside].right
+    return other >= 0 and segments[other].lane == segments[index].lane  # type: ignore[no-any-return]
 
 
 @helper

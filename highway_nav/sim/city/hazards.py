@@ -66,6 +66,7 @@ _STANDSTILL = 2.5  # [s] after a hard stop
 _SLOWEST_STOP = 4.0  # [m/s] from which a stop is hard
 _SLOW_PACE = 0.65  # of the road's speed: the most for a car that will cut in, and the least for an escort
 _ESCORT_GAP = 15.0  # [m]
+_LONG_LANE, _CRAWLING_TIME = 100.0, 10.0  # It slows down so many metres and seconds before its lane ends.
 _SLOWEST = 0.05  # [m/s] as a top speed
 _PLATOON = 30.0  # [m] ahead of the agent, for the cars that it follows
 _JAYWALK_SPEEDS = 0.9, 2.2  # [m/s]
@@ -144,12 +145,17 @@ def _cast(scene: CompiledScene, actor: Car, watcher: Car, hazard: Hazard, to_lin
 
 @inline
 def _pace(scene: CompiledScene, actor: Car, watcher: Car, hazard: Hazard) -> None:
-    """So that it is at the site when the agent is."""
+    """So that it is at the site when the agent is. On a long lane it rolls on, and takes the site along."""
     site = scene.graph.segments[hazard.site]
     x, y = centre(site)
     seconds = norm(x - watcher.x, y - watcher.y) / max(watcher.speed, _SLOW_PACE * site.speed_limit)
     left = norm(x - actor.x, y - actor.y) if local(site, actor.x, actor.y)[0] < 0.0 else 0.0
-    actor.driver.top_speed = clamp(left / max(seconds, 1.0), _SLOWEST, _SLOW_PACE * site.speed_limit)
+    own = scene.graph.segments[actor.place.segment]
+    run = min(free_run(scene, own.lane, own.station), scene.graph.lanes[own.lane].length - own.station)
+    slowest = clamp((run - _LONG_LANE) / _CRAWLING_TIME, _SLOWEST, _SLOW_PACE * _SLOW_PACE * site.speed_limit)
+    actor.driver.top_speed = clamp(left / max(seconds, 1.0), slowest, _SLOW_PACE * site.speed_limit)
+    if left == 0.0 and slowest > _SLOWEST and not site.last:
+        hazard.site += 1
 
 
 @helper
@@ -203,8 +209,9 @@ def play_hazard(
         if hazard.kind == STALLED_CAR:
             begins = room < _STALLED_SIGHT
         elif hazard.kind == JAYWALKER:
-            follows = find_leader(scene, occupancy, car, me, car.place.segment, car.place.along)[0] >= 0
-            begins = _step_out(actor, car, room, norm(x - actor.x, y - actor.y), follows)
+            begins = _step_out(
+                actor, car, room, norm(x - actor.x, y - actor.y), _platoon(scene, occupancy, car, me)
+            )
         elif hazard.kind == CUT_IN:
             begins = _cut_in(scene, occupancy, world, cars, me, hazard)
         else:
@@ -250,18 +257,23 @@ def _brake_leader(scene: CompiledScene, occupancy: Occupancy, cars: Records[Car]
     return True
 
 
-@inline
-def _step_out(actor: Car, car: Car, room: float, to_site: float, follows: bool) -> bool:
-    """It walks so as to be in the lane when an agent that does not brake would be there.
+@helper
+def _platoon(scene: CompiledScene, occupancy: Occupancy, car: Car, me: int) -> float:
+    """How much earlier to act: no actor fits between an agent and a car that it follows."""
+    item, station = find_leader(scene, occupancy, car, me, car.place.segment, car.place.along)
+    follows = item >= 0 and gap_to(car, station, occupancy.items[item]) < room_to_stop(car.speed, AMPLE) + 5.0
+    return _PLATOON if follows else 0.0
 
-    There is no room between an agent and a car that it `follows`, so it then steps out before both.
-    """
+
+@inline
+def _step_out(actor: Car, car: Car, room: float, to_site: float, platoon: float) -> bool:
+    """It walks so as to be in the lane when an agent that does not brake would be there."""
     if actor.walk.stage == CROSSING:
         actor.driver.habits &= ~IGNORES_AGENTS
         return True
     speed = max(car.speed, 1.0)
     latest = max(room_to_stop(speed, AMPLE) + 4.0, speed * to_site / _JAYWALK_SPEEDS[1])
-    is_time = room_to_stop(speed, LEAST) + 3.0 < room < latest + _PLATOON * follows
+    is_time = room_to_stop(speed, LEAST) + 3.0 < room < latest + platoon
     actor.walk.stage, actor.driver.waiting_time = WAITING if is_time else LINGERING, 0.0
     actor.driver.top_speed = clamp(to_site * speed / max(room, 1.0), _JAYWALK_SPEEDS[0], _JAYWALK_SPEEDS[1])
     actor.driver.habits |= IGNORES_AGENTS
@@ -295,11 +307,8 @@ def _cut_in(
         if is_followed or actor.place.vacated >= 0:
             continue
         gap, closing = _gap_to_agent(scene, occupancy, actor, target, me), car.speed - actor.speed
-        if (
-            not room_to_stop(closing, LEAST) + 2.0
-            < gap
-            < room_to_stop(closing, AMPLE) + 4.0 + 0.3 * car.speed
-        ):
+        latest = room_to_stop(closing, AMPLE) + 4.0 + 0.3 * car.speed + _platoon(scene, occupancy, car, me)
+        if not room_to_stop(closing, LEAST) + 2.0 < gap < latest:
             continue
         actor.driver.habits |= IGNORES_AGENTS
         own, imposed, _ = prospects(scene, occupancy, actor, hazard.actor, target)

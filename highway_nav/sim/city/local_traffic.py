@@ -45,6 +45,7 @@ _MODELS = (
 _BUSES, _TRUCKS = 0.35, 0.65  # their shares of heavy vehicles, added up
 _SLUGGISH = 0.6  # of a car's acceleration, for all but vans
 _SHORTEST_RUN = 150.0  # [m] of a fixed route
+_SWERVING = 8.0  # [m] that a cyclist needs to get round a parked car
 _SMOOTH = 1.5  # [m/s2] Nobody brakes harder for a newcomer.
 _FIRST_SIGHT = 50.0  # [m] At the start, everyone this near has seen the agent.
 _PASSES = 8  # Each lets one more car of a platoon count on its leader's speed.
@@ -79,7 +80,8 @@ def add_driver(
     queues = is_in_queue(world, watcher, car.x - watcher.x, car.y - watcher.y, car.hx, car.hy)
     is_wanted = _draw_model(scene, world, config, car, queues)
     station, half = segment.station + car.place.along, car.length / 2 + STANDING_GAP
-    if not (is_wanted and is_stretch_free(occupancy, segment.lane, station - half, station + half, True)):
+    ahead = half + (_SWERVING if car.kind == CYCLIST else 0.0)
+    if not (is_wanted and is_stretch_free(occupancy, segment.lane, station - half, station + ahead, True)):
         remove(car)
         return
     if queues:

@@ -232,7 +232,7 @@ def _step(scene: CompiledScene, cars: Records[Car], order: NDArray[np.int32], ca
     way = max(norm(dx, dy), 1e-6)
     ux, uy, wanted = dx / way, dy / way, min(car.driver.top_speed, way / dt)
     for turns in range(3):
-        room, can_pass = _room_ahead(cars, order, car, ux, uy, dt)
+        room, can_pass = _room_ahead(cars, order, car, ux, uy, dt, turns > 0 or car.walk.stage == CROSSING)
         speed = min(wanted, _WARINESS * room / dt)
         if turns > 0:
             speed = min(speed, _room_to_the_left(scene, car, ux, uy) / dt)
@@ -257,12 +257,12 @@ def _room_to_the_left(scene: CompiledScene, car: Car, ux: float, uy: float) -> f
 
 @helper
 def _room_ahead(
-    cars: Records[Car], order: NDArray[np.int32], car: Car, ux: float, uy: float, dt: float
+    cars: Records[Car], order: NDArray[np.int32], car: Car, ux: float, uy: float, dt: float, minds_cars: bool
 ) -> tuple[float, bool]:
     """How far it may walk this way, and whether it would step round whoever is there."""
-    is_crossing, room, can_pass = car.walk.stage == CROSSING, math.inf, False
+    room, can_pass = math.inf, False
     step = car.driver.top_speed * dt
-    reach = 2.5 * step + (_LONGEST_HALF if is_crossing else _PERSONAL_SPACE)
+    reach = 2.5 * step + (_LONGEST_HALF if minds_cars else _PERSONAL_SPACE)
     for side in (1, -1):
         for rank in range(car.rank + side, len(cars) if side > 0 else -1, side):
             other = cars[order[rank]]
@@ -279,7 +279,7 @@ def _room_ahead(
                         gap = ahead - math.sqrt(_PERSONAL_SPACE**2 - aside * aside)
                         if gap < room:
                             room, can_pass = gap, other.speed * (other.hx * ux + other.hy * uy) < STANDING
-            elif is_crossing:
+            elif minds_cars:
                 ahead, aside = in_frame(other, step * ux - dx, step * uy - dy)
                 if (
                     abs(ahead) < other.length / 2 + _BESIDE_CARS

@@ -62,6 +62,8 @@ def avoid_obstacles(
     offset, slack = local(segment, car.x, car.y)[1], max(segment.half_width - car.width / 2, 0.0)
     low, high = -slack, slack  # the offsets that keep clear of what can be edged round
     blocker, blocker_station, nearest, acceleration, slope = -1, 0.0, math.inf, math.inf, USUAL_SLOPE
+    # Junctions keep apart only those who drive in the middle of their lanes.
+    sight = _PULL_OUT if max(car.claim.held, car.claim.inside) > driver.odometer else horizon(speed)
     heeded = OBSTACLE if car.kind == CYCLIST else OBSTACLE | CYCLING
     for _ in range(MAX_LANES_AHEAD):
         item = first_occupant(occupancy, lane)
@@ -80,7 +82,7 @@ def avoid_obstacles(
                 if clearance < least:
                     if gap < nearest and (occupant.flags & OBSTACLE or alongside):
                         blocker, blocker_station, nearest = item, station, gap
-                elif gap < (horizon(speed) if occupant.flags & (OBSTACLE | AT_CURB) else speed):
+                elif gap < (sight if occupant.flags & (OBSTACLE | AT_CURB) else speed):
                     kept = clamp(clearance - _EDGE, least, _CLEARANCE)
                     keep = occupant.half_width + car.width / 2 + kept
                     if occupant.offset > 0.0:

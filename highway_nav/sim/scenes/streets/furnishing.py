@@ -34,6 +34,7 @@ _CELL = 32.0  # [m]
 _TOWN_PACE, _FAST_PACE = 0.6, 0.85  # traffic's mean speed, as a share of the limit
 _WALKER_SPACING = 16.0  # [m] of footway for each site, and each way
 _PLACE_LENGTH, _AFTER_JUNCTION, _BEFORE_JUNCTION = 6.6, 10.0, 16.0  # [m]
+_STICKING_OUT_FROM = 22.0  # [m] after a junction
 _BAY = 1.9  # [m] beside the lane
 _NARROW_CAR = 1.7  # [m]
 _CURBSIDE_SHARE = 1 / 6  # of the places with no bay, at which a car may park anyway
@@ -130,6 +131,7 @@ def _parking_places(
     leeway = np.where(main_roads(graph, rules)[segments["lane"]], _BUS_LEEWAY, _LEEWAY)
     places["nearest"] = np.where(places["side"] == curb_side, np.maximum(leeway - half, 0.5), np.inf)
     curvatures = maximum_filter1d(np.abs(graph.segments["turn"]) / graph.segments["length"], 5)
+    places["nearest"][stations < _STICKING_OUT_FROM] = np.inf
     places["nearest"] += _SWING * curvatures[places["segment"]]
     squeezes = (places["nearest"] + _NARROW_CAR < places["curb"]) & (places["nearest"] < half)
     squeezes &= np.random.default_rng(0).random(len(side)) < _CURBSIDE_SHARE
