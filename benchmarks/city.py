@@ -75,6 +75,7 @@ class Census:
         self.near, self.moving, self.kinds = list[Any](), list[Any](), Counter[str]()
         self.pairs, self.metres, self.steps = set[Any](), 0.0, 0
         self.episodes: Any = 0
+        self.trips = list[Any]()  # of each count
 
     def __call__(self, envs: Any, counted: np.ndarray, ended: np.ndarray, info: dict) -> None:
         cars = envs.simulation.state.cars
@@ -88,6 +89,7 @@ class Census:
             users = envs.road_users[counted]
             ego, others = users[:, :1], users[:, 1:]
             near = others["present"] & (np.hypot(others["x"] - ego["x"], others["y"] - ego["y"]) < NEAR)
+            self.trips += (self.episodes * len(ended) + np.arange(len(ended)))[counted].tolist()
             self.near += near.sum(axis=1).tolist()
             self.moving += (near & (others["speed"] > MOVING)).sum(axis=1).tolist()
             self.metres += others["speed"][others["present"] & (others["kind"] == 0)].sum()
@@ -123,6 +125,11 @@ def main() -> None:
         )
         if census:
             print(f"  within {NEAR:g} m: {np.mean(census.near):.1f}, moving {np.mean(census.moving):.1f}")
+            trip = np.unique(census.trips, return_inverse=True)[1]
+            near, moving = (
+                np.mean(np.bincount(trip, each) / np.bincount(trip)) for each in (census.near, census.moving)
+            )
+            print(f"  the same with every trip counted alike: {near:.1f}, moving {moving:.1f}")
             print("  5th, 50th and 95th percentiles:", np.percentile(census.near, [5, 50, 95]))
             print(
                 "  "

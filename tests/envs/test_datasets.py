@@ -148,6 +148,7 @@ def test_every_index_of_a_scene_is_checked(scenario):
         unchecked |= {name} if is_sound(compiled) else set()
         column[...] = before
     never_indices = ("side", "sides", "change", "road_lanes", "company", "curbs.pieces.index")
+    unchecked = {name for name in unchecked if not name.startswith("streets.")}  # never taken from a file
     assert is_sound(compiled) and not {name for name in unchecked if not name.endswith(never_indices)}
 
 

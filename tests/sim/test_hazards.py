@@ -56,8 +56,10 @@ def test_a_blind_driver_runs_into_it(kind):
 
 
 def test_a_hazard_joins_the_tracks_of_a_hand_made_scenario():
-    states = np.tile([300.0, -8.0, 0.0, 0.0, 0.0], (600, 1))
-    log = Scenario("made", avenue(), 0.1, [Track("parked", "vehicle", 5.0, 2.0, states, np.ones(600, bool))])
+    positions, still = np.tile([300.0, -8.0], (600, 1)), np.zeros((3, 600))
+    log = Scenario(
+        "made", avenue(), 0.1, [Track("parked", "vehicle", 5.0, 2.0, positions, *still, np.ones(600, bool))]
+    )
     infos, env = trip("jaywalker", "expert", log)
     assert infos[-1]["is_success"] and max(info["hazard"] for info in infos) == HAZARDS.index("jaywalker")
     assert env.road_users["x"][1] == 300

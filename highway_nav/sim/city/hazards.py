@@ -67,6 +67,7 @@ _SLOWEST_STOP = 4.0  # [m/s] from which a stop is hard
 _SLOW_PACE = 0.65  # of the road's speed: the most for a car that will cut in, and the least for an escort
 _ESCORT_GAP = 15.0  # [m]
 _LONG_LANE, _CRAWLING_TIME = 100.0, 10.0  # It slows down so many metres and seconds before its lane ends.
+_SLOWEST_CUT = 5.0  # [m/s]
 _SLOWEST = 0.05  # [m/s] as a top speed
 _PLATOON = 30.0  # [m] ahead of the agent, for the cars that it follows
 _JAYWALK_SPEEDS = 0.9, 2.2  # [m/s]
@@ -203,7 +204,7 @@ def play_hazard(
     elif hazard.stage == PLANNED and hazard.kind == RED_LIGHT_RUNNER:
         _recruit_runner(scene, occupancy, cars, car, hazard)
     elif hazard.stage == PLAYING:
-        if hazard.kind != STALLED_CAR and norm(x - actor.x, y - actor.y) > 2 * _MISSED:
+        if hazard.kind != STALLED_CAR and norm(x - actor.x, y - actor.y) > _MISSED + 3.0 * actor.speed:
             release(cars, hazard)
     elif hazard.stage == STAGED:
         if hazard.kind == STALLED_CAR:
@@ -320,7 +321,7 @@ def _cut_in(
                 draw_traffic_goal(scene, world, actor)
             else:
                 begin_change(scene, occupancy, actor, hazard.actor, target)
-            actor.driver.top_speed, actor.driver.habits = math.inf, SCRIPTED
+            actor.driver.top_speed, actor.driver.habits = max(actor.speed, _SLOWEST_CUT), SCRIPTED
             return True
     return False
 

@@ -26,7 +26,7 @@ from highway_nav.sim.traffic.occupancy import Occupancy
 from highway_nav.sim.vehicles.collisions import sort_cars
 
 # The chance that a site has a road user, at a density of 1.
-_DRIVER_CHANCE, _WALKER_CHANCE, _PARKED_CHANCE = 0.18, 0.15, 0.7
+_DRIVER_CHANCE, _WALKER_CHANCE, _PARKED_CHANCE = 0.195, 0.185, 0.85
 _QUEUE_SPEEDS = 3.0, 6.0  # [m/s]
 _QUEUE_SLOTS = 0.8  # of `DRIVER_SLOTS`
 _STRIDE, _INTERVAL = 8.0, 1.0  # An agent's circle is kept up after so many metres, or seconds.

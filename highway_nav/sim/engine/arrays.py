@@ -20,7 +20,7 @@ ROAD_USER = Car.dtype[_SHOWN.split()]
 
 _NO_CAR = zeros(Car, 1, 1)
 _NO_CAR["x"] = _NO_CAR["last_x"] = FAR
-_NO_CAR["goal"] = _NO_CAR["track"] = -1
+_NO_CAR["id"] = _NO_CAR["goal"] = _NO_CAR["track"] = -1
 
 
 class State(NamedTuple):

@@ -179,6 +179,7 @@ def clear_road(batch: Batch, index: int, first_step: int, may_react: bool) -> No
     world.config.reactive = world.config.reactive != 0 and may_react
     for car in cars[: world.count]:
         remove(car)
+        car.id = -1
     world.count, world.traffic, world.scene_chosen = world.agents, 0, False
     world.first_local = world.end_local = NO_SLOT
     for track in range(len(log.tracks)):

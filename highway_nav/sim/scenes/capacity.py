@@ -11,7 +11,7 @@ from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.state import MOST_HAZARDS, USUAL_TRAFFIC
 
 # For each agent at a density of 1: the most that its busiest episodes have around it.
-DRIVER_SLOTS, WALKER_SLOTS, PARKED_SLOTS = 52, 44, 44
+DRIVER_SLOTS, WALKER_SLOTS, PARKED_SLOTS = 54, 52, 56
 DRAWN_HAZARDS = 4
 """At most, on one trip."""
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from highway_nav.compiler.jit import helper, inline
+from highway_nav.compiler.memory import fetch_range
 from highway_nav.compiler.records import Records
 from highway_nav.geometry.boxes import extent, in_frame
 from highway_nav.geometry.grid import LEVEL_GAP, cells_near, row_span
@@ -300,6 +301,8 @@ def _add_body(
     first_column, last_column, first_row, last_row = cells_near(
         grid, x, y, math.sqrt(car.length**2 + car.width**2) / 2 + abs(run) + corridor
     )
+    for row in range(first_row, last_row + 1):  # Memory fetches the rows side by side.
+        fetch_range(grid.pieces, *row_span(grid, row, first_column, last_column))
     for row in range(first_row, last_row + 1):
         first, end = row_span(grid, row, first_column, last_column)
         for piece in grid.pieces[first:end]:

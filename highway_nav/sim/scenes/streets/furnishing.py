@@ -33,7 +33,7 @@ from highway_nav.sim.scenes.streets.roadsides import (
 _CELL = 32.0  # [m]
 _TOWN_PACE, _FAST_PACE = 0.6, 0.85  # traffic's mean speed, as a share of the limit
 _WALKER_SPACING = 16.0  # [m] of footway for each site, and each way
-_PLACE_LENGTH, _AFTER_JUNCTION, _BEFORE_JUNCTION = 6.6, 10.0, 16.0  # [m]
+_PLACE_LENGTH, _AFTER_JUNCTION, _BEFORE_JUNCTION = 6.3, 9.0, 11.0  # [m]
 _STICKING_OUT_FROM = 22.0  # [m] after a junction
 _BAY = 1.9  # [m] beside the lane
 _NARROW_CAR = 1.7  # [m]
