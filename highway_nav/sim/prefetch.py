@@ -139,6 +139,23 @@ def _prepare_step(batch: Batch, index: int, end: int) -> None:
         _fetch_traffic(batch, index + 2, False)
     if index + 1 < end:
         _fetch_traffic(batch, index + 1, True)
+    _fetch_next_lanes(batch, index)
+
+
+@inline
+def _fetch_next_lanes(batch: Batch, index: int) -> None:
+    world = batch.worlds[index]
+    if world.traffic == 0 or (world.substeps == 1 and world.ticks % world.decide_every != 0):
+        return
+    scene = scene_of(batch, world)
+    for car in batch.cars[index, : world.count]:
+        if car.role == TRAFFIC:
+            table = table_of(scene, car)
+            lane = lane_after(scene.graph, table, scene.graph.lanes[car.place.lane])
+            if lane >= 0:
+                fetch_item(scene.lanes, lane)
+                fetch_item(table.entries, scene.graph.lanes[lane].last)
+                fetch_item(scene.graph.successors, scene.graph.lanes[lane].first_successor)
 
 
 @helper
@@ -172,6 +189,7 @@ def _fetch_traffic(batch: Batch, index: int, second_stage: bool) -> None:
             chain = graph.lanes[car.place.lane]
             fetch_item(entries, chain.last)
             fetch_item(graph.successors, chain.first_successor)
+            fetch_item(scene.zones, scene.lanes[car.place.lane].first_zone)
 
 
 @helper

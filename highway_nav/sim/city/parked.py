@@ -29,8 +29,9 @@ def park(
     cars: Records[Car],
     me: int,
     site: int,
+    others: Records[Car],
 ) -> None:
-    """The slot stays empty if the place is taken."""
+    """The slot stays empty if one of the `others`, who are the first slots, has the place."""
     car, place, dice = cars[me], scene.streets.places[site], world.dice
     segment = scene.graph.segments[place.segment]
     sticks_out = uniform(dice) * (1.0 if place.is_bay else _CURBSIDE) < config.sticking_out_share
@@ -42,7 +43,7 @@ def park(
     if not (sticks_out or place.is_bay):
         return
     put_in_place(scene, world, car, place, uniform(dice) < config.heavy_share / 2, sticks_out)
-    if _is_taken(cars[: world.count], cars[me], me):
+    if _is_taken(others, cars[me], me):
         remove(car)
     elif sticks_out:
         add_parked(scene, occupancy, car, me)

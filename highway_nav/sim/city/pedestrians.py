@@ -60,11 +60,13 @@ def new_pedestrian(world: World, car: Car, x: float, y: float, z: float) -> None
 
 
 @helper
-def add_pedestrian(scene: CompiledScene, world: World, cars: Records[Car], me: int, site: int) -> None:
-    """At the start of a leg. The slot stays empty if someone is there."""
+def add_pedestrian(
+    scene: CompiledScene, world: World, cars: Records[Car], me: int, site: int, first: int
+) -> None:
+    """At the start of a leg. The slot stays empty if a pedestrian from slot `first` on is there."""
     car, leg = cars[me], scene.streets.legs[site]
     new_pedestrian(world, car, leg.x - leg.ux * leg.length, leg.y - leg.uy * leg.length, leg.z)
-    for number in range(world.count):
+    for number in range(first, world.count):
         other = cars[number]
         is_near = (abs(other.x - car.x) < _NEAR_ENOUGH) & (abs(other.y - car.y) < _NEAR_ENOUGH)
         if is_near and other.kind == PEDESTRIAN and number != me:

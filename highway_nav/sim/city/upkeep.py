@@ -160,14 +160,16 @@ def fill_circle(
             chance *= _DRIVER_CHANCE * world.crowding
         chance *= config.density
         count = draw_sites(grid, world, car, agent, chance, role == TRAFFIC, scratch.sites) if room > 0 else 0
-        last_id = world.next_id + room
+        # Sites of one draw differ, so a parked car need only keep clear of those who were there before it.
+        last_id, earlier = world.next_id + room, cars[: world.count]
+        first_walker = slot if world.ticks == 0 and number == 0 else 0
         for site in scratch.sites[:count]:
             if slot == world.end_local or world.next_id == last_id:
                 break
             if role == PARKED:
-                park(scene, occupancy, world, config, cars, slot, site)
+                park(scene, occupancy, world, config, cars, slot, site, earlier)
             elif role == WALKING:
-                add_pedestrian(scene, world, cars, slot, site)
+                add_pedestrian(scene, world, cars, slot, site, first_walker)
             elif is_out_of_sight(world, cars, agents, *centre(scene.graph.segments[site])):
                 add_driver(scene, occupancy, world, config, cars, slot, site, car, agent)
             if role != TRAFFIC and not is_out_of_sight(world, cars, agents, cars[slot].x, cars[slot].y):

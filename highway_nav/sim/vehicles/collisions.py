@@ -15,6 +15,7 @@ from highway_nav.compiler.simd import (
     if_greater,
     list_below,
     load,
+    multiply,
     repeated,
     store,
     subtract,
@@ -50,12 +51,13 @@ class Outlines(Bundle):
     y = array(np.float32)
     half_x = array(np.float32)
     half_y = array(np.float32)
+    passive = array(np.float32)  # 1 for one that does not drive. Two such never meet.
     listed = array(np.int32)  # (WIDTH,)
 
 
 def new_outlines(cars: int) -> Outlines:
-    x, y, half_x, half_y = np.zeros((4, cars + WIDTH), np.float32)
-    return Outlines(x=x, y=y, half_x=half_x, half_y=half_y, listed=np.zeros(WIDTH, np.int32))
+    x, y, half_x, half_y, passive = np.zeros((5, cars + WIDTH), np.float32)
+    return Outlines(x=x, y=y, half_x=half_x, half_y=half_y, passive=passive, listed=np.zeros(WIDTH, np.int32))
 
 
 @helper
@@ -72,6 +74,9 @@ def collide_cars(
             apart_x = subtract(absolute(subtract(load(outlines.x, first), x)), load(outlines.half_x, first))
             apart_y = subtract(absolute(subtract(load(outlines.y, first), y)), load(outlines.half_y, first))
             apart = if_greater(apart_x, half_x, half_y, apart_y)
+            apart = if_greater(
+                multiply(load(outlines.passive, first), outlines.passive[place]), 0.0, half_y, apart
+            )
             if count_below(apart, half_y) > 0:
                 for other in outlines.listed[: list_below(outlines.listed, 0, first, apart, half_y)]:
                     _collide(cars[order[place]], cars[order[other]], among_traffic)
@@ -105,6 +110,7 @@ def _outline(cars: Records[Car], order: NDArray[np.int32], outlines: Outlines) -
         half_x = extent(car, 1.0, 0.0) + abs(car.x - car.last_x) + _ROUNDING
         outlines.x[count], outlines.y[count], outlines.half_x[count] = car.x, car.y, half_x
         outlines.half_y[count] = extent(car, 0.0, 1.0) + abs(car.y - car.last_y) + _ROUNDING
+        outlines.passive[count] = not _drives(car)
         count, widest = count + 1, max(widest, half_x)
     store(outlines.x, count, repeated(FAR))
     return count, widest
@@ -112,14 +118,13 @@ def _outline(cars: Records[Car], order: NDArray[np.int32], outlines: Outlines) -
 
 @inline
 def _drives(car: Car) -> bool:
-    return car.role in (CONTROLLED, TRAFFIC, EXTERNAL)
+    return (car.role == CONTROLLED) | (car.role == TRAFFIC) | (car.role == EXTERNAL)
 
 
 @inline
 def _collide(a: Car, b: Car, among_traffic: bool) -> None:
     """A log cannot react, so only controlled cars are judged against it."""
-    is_judged = (_drives(a) or _drives(b)) and REPLAYED not in (a.role, b.role)
-    is_judged &= among_traffic or a.role != TRAFFIC or b.role != TRAFFIC
+    is_judged = REPLAYED not in (a.role, b.role) and (among_traffic or a.role != TRAFFIC or b.role != TRAFFIC)
     if not (is_judged or a.controlled or b.controlled) or abs(a.z - b.z) >= LEVEL_GAP:
         return
     contact = first_contact(a, b)

@@ -81,6 +81,9 @@ def furnish(road_map: RoadMap, fields: Mapping[str, Any], room: NDArray[np.bool_
 def _sites(points: Points, numbers: NDArray[Any], velocities: Any = 0.0) -> Grid:
     ends = np.column_stack([points, points + velocities * SITE_SCALE])
     grid = build_grid(np.stack([ends.real, ends.imag], axis=-1), _CELL)
+    is_first = np.zeros(len(grid.pieces), np.bool_)
+    is_first[np.unique(grid.pieces["index"], return_index=True)[1]] = True
+    grid.pieces["x"][~is_first] = np.inf  # One on the edge of a cell is listed twice.
     grid.pieces["index"] = numbers[grid.pieces["index"]]
     return grid
 
