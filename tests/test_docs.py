@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from highway_nav import ParkingEnv, RandomRoadEnv, ScenarioEnv
+from highway_nav import CityEnv, ParkingEnv, RandomRoadEnv, ScenarioEnv
 from highway_nav.envs.config import VIEWER_KEYS
 from highway_nav.sim.sensors.driving import Driving
 
@@ -50,7 +50,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("kind", [RandomRoadEnv, ScenarioEnv, ParkingEnv])
 def test_every_config_key_is_documented(kind):
-    text = read("docs/environments.md") + read("docs/parking.md") * (kind is ParkingEnv)
+    text = read("docs/environments.md") + read("docs/parking.md" if kind is ParkingEnv else "docs/city.md")
     assert [key for key in kind.default_config() if f"`{key}`" not in text] == []
 
 
@@ -63,6 +63,9 @@ def test_the_default_observation_is_documented():
 
 def test_the_documented_defaults_are_the_real_ones():
     rows = re.findall(r"^\| `(\w+)` \| `([^`]+)` \|", read("docs/environments.md"), re.MULTILINE)
+    city_rows = re.findall(r"^\| `(\w+)` \| `([^`]+)` \| `([^`]+)` \|", read("docs/city.md"), re.MULTILINE)
+    assert all(CityEnv.default_config()[key] == eval(value) for key, _, value in city_rows)
+    rows += [row[:2] for row in city_rows]
     documented = {(key, json.dumps(eval(value))) for key, value in rows if key != "autoreset_mode"}
     real = {
         (key, json.dumps(value))

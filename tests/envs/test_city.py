@@ -8,11 +8,15 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
+from highway_env.vehicle.objects import Obstacle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import highway_nav
 from highway_nav.evaluation.baselines import baseline
+from highway_nav.generation import generate_random_lanes
+from highway_nav.maps.corridors import map_from_corridors
+from highway_nav.maps.road_map import MapLane, RoadMap
 from highway_nav.maps.scenario import KINDS
 
 SMALL = {"num_maps": 2, "generation_params": {"target_num_endpoints": 60}}
@@ -246,8 +250,6 @@ def test_a_curriculum_fills_empty_streets():
 
 
 def test_the_road_lists_those_who_are_there_and_takes_guests():
-    from highway_env.vehicle.objects import Obstacle
-
     env = gym.make("nav-city-v0", config=SMALL).unwrapped
     env.reset(seed=4)
     env.road.objects.append(Obstacle(env.road, env.vehicle.position + 500))
@@ -271,3 +273,62 @@ def test_the_road_lists_those_who_are_there_and_takes_guests():
 def test_a_bad_key_is_named(config, message):
     with pytest.raises(ValueError, match=message):
         gym.make("nav-city-v0", config=config)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"density": 10, "queue_chance": 1, "traffic_imperfection": 1, "hazard_rate": 100},
+        {"policy_frequency": 1, "simulation_frequency": 1, "action": {"type": "DiscreteMetaAction"}},
+        {
+            "simulation_frequency": 50,
+            "action": {"type": "DiscreteAction"},
+            "observation": {"type": "Kinematics"},
+        },
+        {"chain_goals": True, "goal_distance": 60, "collision_terminal": False, "offroad_terminal": False},
+        {"controlled_vehicles": 5, "hazards": list(highway_nav.HAZARDS), "vehicles_count": 30},
+        {"num_maps": None, "observation": {"type": "RoadGraph"}, "left_hand": True},
+        {
+            "traffic_length": 2,
+            "traffic_width": 1,
+            "vehicle_length": 12,
+            "vehicle_width": 3,
+            "traffic_wander": 2,
+        },
+    ],
+    ids=lambda config: next(iter(config)),
+)
+@pytest.mark.parametrize("driver", ["expert", "random"])
+def test_unusual_configs_stay_in_their_spaces(config, driver):
+    envs = city(2, **config)
+    envs.reset(seed=0)
+    act = baseline(driver, envs)
+    for _ in range(120):
+        observations, rewards, *_ = envs.step(act())
+        assert observations in envs.observation_space and np.isfinite(rewards).all()
+    users = envs.road_users[envs.road_users["present"]]
+    assert len(users) > 10 and all(np.isfinite(users[name]).all() for name in ("x", "y", "heading", "speed"))
+
+
+def test_the_keys_work_on_open_corridors_and_on_a_bare_lane():
+    corridors = map_from_corridors(
+        generate_random_lanes(np.random.default_rng(0), {"target_num_endpoints": 4})
+    )
+    lane = RoadMap.from_lanes([MapLane("only", np.array([[0.0, 0.0], [40.0, 0.0]]), 30.0)])
+    config = highway_nav.FULL_STREETS | {"scenarios": [corridors, lane], "hazards": list(highway_nav.HAZARDS)}
+    films, _ = watch(gym.make_vec("nav-scenario-v0", 8, config=config), 100)
+    assert films["present"][..., 1:].any() and np.isfinite(films["x"]).all()
+
+
+def test_a_new_goal_gets_its_own_time_limit():
+    env = gym.make(
+        "nav-city-v0", config=SMALL | {"goal_distance": 50, "queue_chance": 0, "hazard_rate": 0}
+    ).unwrapped
+    env.reset(seed=0)
+    before, scene = env.simulation.state.worlds["duration"][0], env.simulation.scene()
+    costs = np.array(
+        [table.entries["cost"][env.simulation.state.cars["place"]["segment"][0, 0]] for table in scene.goals]
+    )
+    env.set_goal(scene.graph.centres[scene.goals[np.where(np.isfinite(costs), costs, 0).argmax()].goal])
+    env.step(env.expert_action())
+    assert env.simulation.state.worlds["duration"][0] > before + 60
