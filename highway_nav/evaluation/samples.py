@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from highway_nav.compiler.jit import helper, hot, inline
-from highway_nav.compiler.records import Int8, Int32, Record, Records, zeros
+from highway_nav.compiler.records import Int32, Records, as_bytes, zeros
 from highway_nav.geometry.boxes import first_contact, in_frame
 from highway_nav.geometry.grid import LEVEL_GAP
 from highway_nav.geometry.segments import norm
 from highway_nav.sim.batch import Batch, scene_of, seat
 from highway_nav.sim.scenes.scene import CompiledScene
-from highway_nav.sim.state import Car
+from highway_nav.sim.state import Car, Outcome
 from highway_nav.sim.vehicles.blame import BEHIND, REAR_AXLE, straddles
 
 TTC_HORIZON = 5.0
@@ -22,32 +22,15 @@ _AHEAD = math.cos(math.radians(30))  # of the bearing from the rear axle
 _STOPPED = 0.005  # [m/s]
 
 
-class Sample(Record):
-    """Fields that `Outcome` has too are copies of those."""
-
+class Sample(Outcome):
     time: float  # since the episode began [s]
     odometer: float  # [m]
     heading: float  # [rad]
-    speed: float  # [m/s]
     time_to_collision: float  # [s]
-    reward: float
-    route_completion: float
     first_action: float  # Its entry of `Batch.actions`, which led here.
     second_action: float
     label: Int32  # tells the agents of a trace apart
-    hit_id: Int32
-    hit_kind: Int8
-    hazard: Int8
     in_lane: bool
-    at_fault: bool
-    terminated: bool
-    truncated: bool
-    crashed: bool
-    off_road: bool
-    navigation_failure: bool
-    red_light: bool
-    stop_sign: bool
-    is_success: bool
 
 
 class Trace:
@@ -61,7 +44,9 @@ class Trace:
             grown = zeros(Sample, 2 * self._count)
             grown.view(np.uint8)[: self._samples.nbytes] = self._samples.view(np.uint8)
             self._samples = grown
-        _take_samples(batch, rows, labels, self._boxes, added := self._samples[first : self._count])
+        added, outcomes = self._samples[first : self._count], np.asarray(batch.outcomes).ravel()
+        as_bytes(added)[:, : outcomes.itemsize] = as_bytes(outcomes)[rows]
+        _take_samples(batch, rows, labels, self._boxes, added)
         return added
 
     def by_label(self) -> list[np.ndarray]:
@@ -85,13 +70,7 @@ def _take_samples(
         sample.label, sample.time = labels[item], world.ticks * world.dt
         sample.odometer, sample.heading, sample.speed = car.driver.odometer, car.heading, car.speed
         sample.first_action, sample.second_action = batch.actions[index, me, 0], batch.actions[index, me, 1]
-        sample.in_lane, sample.hazard = batch.agents[index, me].in_lane, outcome.hazard
-        sample.reward, sample.route_completion = outcome.reward, outcome.route_completion
-        sample.hit_id, sample.hit_kind, sample.at_fault = outcome.hit_id, outcome.hit_kind, outcome.at_fault
-        sample.terminated, sample.truncated = outcome.terminated, outcome.truncated
-        sample.crashed, sample.off_road = outcome.crashed, outcome.off_road
-        sample.red_light, sample.stop_sign = outcome.red_light, outcome.stop_sign
-        sample.navigation_failure, sample.is_success = outcome.navigation_failure, outcome.is_success
+        sample.in_lane = batch.agents[index, me].in_lane
         sample.time_to_collision = (
             0.0 if outcome.at_fault else _time_to_collision(scene_of(batch, world), cars, me, boxes)
         )
