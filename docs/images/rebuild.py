@@ -28,7 +28,8 @@ from highway_nav.render.frame import Frame
 from highway_nav.render.renderer import Renderer, map_image
 
 HERE = Path(__file__).parent
-FILM, FILM_SECONDS = "--seed 46 --traffic 150 --lanes --size 900x500", 14
+FILM, FILM_START, FILM_SECONDS = "--seed 6 --density 1.5 --size 840x470", 12, 12
+FILM_RATE = 100 / 7  # [1/s] which keeps the file at about 1.5 MB
 WIDTH, HEIGHT = 1120, 840  # Pictures are drawn at twice their size.
 
 # A two-lane road that climbs over a dual carriageway, and a slip road between them.
@@ -139,13 +140,17 @@ def film():
     drive.add_arguments(parser)
     arguments = parser.parse_args(FILM.split())
     # A camera that stands still makes a far smaller GIF. A rehearsal shows where to put it.
-    rehearsal, places = drive.new_game(arguments).trip, []
-    for _ in range(FILM_SECONDS):
-        rehearsal.advance(1.0, None)
+    game, rehearsal, places = drive.new_game(arguments), drive.new_game(arguments).trip, []
+    for trip in game.trip, rehearsal:
+        trip.advance(FILM_START, None)
+    for _ in range(FILM_SECONDS + 1):
         places.append(complex(*rehearsal.env.vehicle.position))
-    game, (width, height) = drive.new_game(arguments), arguments.size
-    game.chase.fixed = Camera.fitting(np.array(places), width - 60, height - 60, margin=16.0)
-    with Film(HERE / "drive.gif") as gif:
+        rehearsal.advance(1.0, None)
+    (width, height), points = arguments.size, np.array(places)
+    middle = complex(points.real.min() + points.real.max(), points.imag.min() + points.imag.max()) / 2
+    scale = min(Camera.fitting(points, width - 60, height - 160, margin=5.0).scale, 7.6)
+    game.chase.fixed = Camera.looking_at(middle, complex(width / 2, 0.42 * height), scale)  # above the panels
+    with Film(HERE / "drive.gif", FILM_RATE) as gif:
         record(game, gif, FILM_SECONDS)
 
 
