@@ -20,7 +20,8 @@ from highway_nav.evaluation.samples import Trace
 from highway_nav.evaluation.trials import Trial
 from highway_nav.sim.engine.simulation import Simulation, Trips
 
-_ROWS, _LEAST_WORLDS = 256, 8  # of a batch
+# Of a batch. A network gains from many rows at once, and a baseline from worlds that stay in the CPU's cache.
+_ROWS, _BASELINE_ROWS, _LEAST_WORLDS = 256, 48, 8
 _SHRINK_AT = 0.7  # Once only this share of its worlds run, they move to a smaller batch.
 
 
@@ -45,7 +46,8 @@ class Runner:
         if not actor.batched or settings.sensor is None or has_python_hooks(self.env):
             yield from (self._run_alone(actor, trial) for trial in trials)
             return
-        while wave := list(islice(trials, max(_ROWS // settings.agents, _LEAST_WORLDS))):
+        rows = _BASELINE_ROWS if actor.baseline else _ROWS
+        while wave := list(islice(trials, max(rows // settings.agents, _LEAST_WORLDS))):
             done: dict[int, Episode] = {}
             for agents in {trial.agents for trial in wave}:
                 alike = [trial for trial in wave if trial.agents == agents]
