@@ -48,7 +48,8 @@ _LAST_CHANCE = 8.0  # [m] before its lane stops leading to the goal, the driver 
 _CHANGE_RUN = 10.0  # [m]
 _STAGGER = 12.0  # [m]
 _URGENT = 60.0  # [m] left for a change, from which it adapts its speed to a gap
-_LOGGED_HEADWAY = 0.6  # [s] People follow this closely, and a log's cars run into one that drops back.
+_LOGGED_SPEEDING = 1.3  # Among logged cars, one that is up to so many times over the limit keeps its speed.
+_LOGGED_HEADWAY = 0.4  # [s] People follow this closely, and a log's cars run into one that drops back.
 _PASSING_ROOM = 45.0  # [m] for which the lane beside must lead to the goal, to pass a stalled car on it
 
 
@@ -64,6 +65,8 @@ def driving_action(batch: Batch, scratch: Scratch, index: int, me: int) -> tuple
     car = scratch.cars[0]
     if len(scene.log.tracks) > 0:
         car.driver.headway = min(car.driver.headway, _LOGGED_HEADWAY)
+        speeding = min(car.speed / scene.graph.segments[own].speed_limit, _LOGGED_SPEEDING)
+        car.driver.speed_factor *= max(speeding, 1.0)
     if controls.kind == DISCRETE:
         car.width += _DISCRETE_WOBBLE
     time = signal_time(world)
