@@ -23,7 +23,7 @@ def raised_to_traffic(guesses: Floats, lanes: Strips, tracks: Sequence[Track]) -
     if not (tops.max(initial=0.0) > guesses).any():
         return guesses
     places = shapely.points([car.positions[step] for car, step in zip(cars, steps, strict=True)])
-    nearest = shapely.STRtree(shapely.linestrings(lanes.pieces()[..., :2])).nearest(places)
+    nearest = shapely.STRtree(np.asarray(shapely.linestrings(lanes.pieces()[..., :2]))).nearest(places)
     own, raised = guesses[lanes.owner[lanes.piece_starts[nearest]]], guesses.copy()
     for guess in np.unique(own[~np.isnan(own)]):
         free = tops[(own == guess) & (tops > guess / 2)]  # Slower cars are held up, and say nothing.

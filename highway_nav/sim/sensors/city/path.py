@@ -122,7 +122,7 @@ def _join(path: Records[Piece]) -> None:
     for knot in range(len(KNOTS) - 1):
         piece, end = path[knot], path[knot + 1]
         piece.length = max(norm(end.x - piece.x, end.y - piece.y), 1e-3)
-        scale = np.float32(1.0) / piece.length
+        scale = 1.0 / piece.length
         piece.ux, piece.uy = (end.x - piece.x) * scale, (end.y - piece.y) * scale
         piece.slope = (end.z - piece.z) * scale
 
