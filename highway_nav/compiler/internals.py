@@ -24,7 +24,6 @@ from numba.core.runtime import rtsys
 from highway_nav.compiler.cache import KernelFiles, notify
 
 NEWEST_TESTED = (0, 68)
-NO_REFERENCE_COUNTING = {"_nrt": False}
 
 # What is used or replaced below, with the number of parameters of each plain method.
 _PARTS: list[tuple[Any, str, int | None]] = [
@@ -142,9 +141,18 @@ class _HelperCompiler(Compiler):
     def compile_extra(self, func: Any) -> Any:
         context = self.state.targetctx
         self.state.library, self.state.flags.no_compile = _LinkedOnly(context.codegen(), func.__name__), True
-        result = super().compile_extra(func)._replace(entry_point=object())
+        # numba knows a function by its entry point, which must be a built-in. Nothing calls this one.
+        result = super().compile_extra(func)._replace(entry_point=object().__sizeof__)
         context.insert_user_function(result.entry_point, result.fndesc, [result.library])
         return result
+
+
+HELPER_OPTIONS = {
+    "pipeline_class": _HelperCompiler,
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+    "_nrt": False,
+}
 
 
 def kernel(function: Any, allocates: bool, **options: Any) -> Any:
@@ -155,8 +163,7 @@ def kernel(function: Any, allocates: bool, **options: Any) -> Any:
 
 
 def helper(function: Any, **options: Any) -> Any:
-    options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": True} | NO_REFERENCE_COUNTING
-    dispatcher = numba.njit(pipeline_class=_HelperCompiler, **options)(function)
+    dispatcher = numba.njit(**options | HELPER_OPTIONS)(function)
     dispatcher._insert = lambda *_: None  # Python would otherwise jump to the missing wrapper.
     dispatcher._compile_for_args = _refuse_python_call
     template = dispatcher.get_call_template

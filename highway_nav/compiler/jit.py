@@ -82,4 +82,4 @@ kernel, hot = _kernel(allocates=True), _kernel(allocates=False)
 helper, inline = _helper(pasted=False), _helper(pasted=True)
 
 # The `jit_options` of an `overload` or `overload_method` whose implementation should act as `inline`.
-OVERLOAD_OPTIONS = _OPTIONS | {"forceinline": True} | (_internals.NO_REFERENCE_COUNTING if _internals else {})
+OVERLOAD_OPTIONS = _OPTIONS | {"forceinline": True} | (_internals.HELPER_OPTIONS if _internals else {})
