@@ -17,12 +17,13 @@ from tests.driving import META, TOWN, drive, logged, same, scenes_held, started,
 
 CONFIGS = {
     TOWN: {"num_maps": 2},
+    "nav-city-v0": {"num_maps": 1},
     "nav-parking-v0": {},
     "nav-scenario-v0": {"scenarios": logged(track("a", 10, 0, 15), track("b", 40, 3.5, 12))},
 }
 
 
-@pytest.mark.parametrize("name", [TOWN, "nav-scenario-v0"])
+@pytest.mark.parametrize("name", [TOWN, "nav-city-v0", "nav-scenario-v0"])
 def test_gymnasiums_checker_has_nothing_to_say(name):
     with warnings.catch_warnings():
         warnings.simplefilter("error")

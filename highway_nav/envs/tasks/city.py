@@ -8,7 +8,7 @@ from highway_nav.envs.tasks.random_road import RandomRoadEnv
 FULL_STREETS: dict[str, Any] = {
     "density": 1.0,
     "vehicles_count": 0,
-    "hazard_rate": 5.0,
+    "hazard_rate": 7.0,
     "traffic_length": [3.9, 5.3],
     "traffic_width": [1.7, 2.15],
     "traffic_wander": [0.1, 0.8],

@@ -44,7 +44,8 @@ _MODELS = (
 )
 _BUSES, _TRUCKS = 0.35, 0.65  # their shares of heavy vehicles, added up
 _SLUGGISH = 0.6  # of a car's acceleration, for all but vans
-_SHORTEST_RUN = 150.0  # [m] of a fixed route
+# [m] of each fixed route. A cyclist or a van may block a street where it ends, so that must be far off.
+_SHORTEST_RUNS = 400.0, 400.0, 150.0, 150.0
 _SWERVING = 8.0  # [m] that a cyclist needs to get round a parked car
 _SMOOTH = 1.5  # [m/s2] Nobody brakes harder for a newcomer.
 _FIRST_SIGHT = 50.0  # [m] At the start, everyone this near has seen the agent.
@@ -143,7 +144,7 @@ def _take_fixed_route(scene: CompiledScene, world: World, car: Car, route: int) 
     is_clear = (
         segment.station > longest and free_run(scene, segment.lane, segment.station - longest) > 2 * longest
     )
-    if run < _SHORTEST_RUN or not is_clear:
+    if run < _SHORTEST_RUNS[route] or not is_clear:
         return False
     car.length, car.width, car.detour = between(world.dice, shortest, longest), width, DETOURS + route + 1
     driver.top_speed, driver.halt_at = between(world.dice, slowest, fastest), run

@@ -13,8 +13,9 @@ from highway_nav.sim.batch import Batch, row_of, scene_of
 from highway_nav.sim.chance import between, uniform
 from highway_nav.sim.city.circles import BAND, dismiss, draw_sites, is_out_of_sight, radius_for
 from highway_nav.sim.city.config import CityConfig
-from highway_nav.sim.city.hazard_sites import PLANNED, UNUSED, plan_hazards
-from highway_nav.sim.city.hazards import count_ahead, play_hazard, release, stage_hazard
+from highway_nav.sim.city.hazards.sites import PLANNED, UNUSED, plan_hazards
+from highway_nav.sim.city.hazards.staging import release, stage_hazard
+from highway_nav.sim.city.hazards.triggers import count_ahead, play_hazard
 from highway_nav.sim.city.local_traffic import CYCLISTS_PER_CAR, Spacing, add_driver
 from highway_nav.sim.city.parked import park
 from highway_nav.sim.city.pedestrians import add_pedestrian, steer_pedestrians

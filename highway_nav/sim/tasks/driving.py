@@ -6,12 +6,9 @@ from typing import Any
 from highway_nav.compiler.bundle import nested, record_rows, records
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import RecordRows, Records
-from highway_nav.geometry.boxes import in_frame
 from highway_nav.geometry.segments import clamp
 from highway_nav.navigation.graph import Graph
-from highway_nav.navigation.matching import local
 from highway_nav.sim.batch import scene_of
-from highway_nav.sim.chance import between, uniform
 from highway_nav.sim.city.config import CityConfig
 from highway_nav.sim.city.local_traffic import settle_speeds
 from highway_nav.sim.city.pedestrians import move_pedestrians
@@ -27,13 +24,10 @@ from highway_nav.sim.engine.restart import start_agent
 from highway_nav.sim.engine.task import BLAME, Task, report, same_names
 from highway_nav.sim.engine.tick import move_everyone
 from highway_nav.sim.keys import Flag, Parameters, Span, flag, interval, real, weight
-from highway_nav.sim.scenes.lane_rules import BRAKING
-from highway_nav.sim.scenes.logs import start_track, touches_another
-from highway_nav.sim.scenes.scene import CompiledScene, table_of
+from highway_nav.sim.scenes.scene import CompiledScene
 from highway_nav.sim.scenes.signals import RED, STOP_SIGN, YELLOW, next_light, signal_time
 from highway_nav.sim.sensors.road_rules import is_at_line, next_sign
 from highway_nav.sim.state import (
-    CONTROLLED,
     NO_SLOT,
     STANDING,
     USUAL_TRAFFIC,
@@ -41,17 +35,16 @@ from highway_nav.sim.state import (
     Car,
     Outcome,
     World,
-    remove,
 )
-from highway_nav.sim.tasks.crowded_starts import roomiest_start
 from highway_nav.sim.tasks.driving_expert import driving_action
+from highway_nav.sim.tasks.driving_starts import free_start, jitter, rolling_speed, takes_over
 from highway_nav.sim.tasks.infractions import judge_entries
 from highway_nav.sim.traffic.announcing import fill_occupancy
-from highway_nav.sim.traffic.spawning import add_traffic, entry_speed
+from highway_nav.sim.traffic.spawning import add_traffic
 from highway_nav.sim.vehicles.collisions import sort_cars
 from highway_nav.sim.vehicles.controls import keep_speed
-from highway_nav.sim.vehicles.goals import draw_agent_goal, draw_trip
-from highway_nav.sim.vehicles.placing import START_CLEARANCE, is_free, leave_log, new_car, shift_car, stand_on
+from highway_nav.sim.vehicles.goals import draw_agent_goal
+from highway_nav.sim.vehicles.placing import stand_on
 from highway_nav.sim.vehicles.routing import start_route, track, update_completion
 
 WALKING_SPEED = 2.0
@@ -61,11 +54,7 @@ _START_SPEED = 4.0  # [m/s] unless a log or the config gives one
 _FAR_OFF = 10.0  # [m] from any lane's edge is off the road, on a map whose curbs have gaps
 _QUEUE_LENGTH = 40.0  # [m] before a light, in which a car may wait for it
 _TIME_TO_HALT = 5.0  # [s] that a car may take at a stop sign's line, to stop and pull away
-_SHORT_TRIP = 0.2  # of the range of `goal_distance`
-_WIDE_CAR = 2.6  # [m] with room on both sides
-_ASKEW = 0.06  # [rad] for each metre of `start_offset`
-_LAST_CHANGE = 12.0  # [m] that a change of lanes takes at least
-_TRIES, _CHOOSY_TRIES, _HAZARD_TRIES = 200, 20, 100
+_HAZARD_TRIES = 100
 
 
 class DrivingTerms(Parameters):
@@ -125,15 +114,15 @@ class DrivingTask(Task):
         car, least = cars[number], 0.0
         if is_placed:
             draw_agent_goal(scene, world, car)
-        elif _takes_over(scene, world, cars, number, self.batch.agents[index, number]):
+        elif takes_over(scene, world, cars, number, self.batch.agents[index, number]):
             car.speed = car.speed if math.isnan(speed) else min(speed, scene.speeds[car.place.segment])
             return
         else:
-            start, least = _free_start(scene, world, cars, car, parameters.short_trip_chance)
+            start, least = free_start(scene, world, cars, car, parameters.short_trip_chance)
             stand_on(scene, car, start)
-            _jitter(scene, world, car, parameters.start_offset)
+            jitter(scene, world, car, parameters.start_offset)
         if math.isnan(speed):
-            speed = _rolling_speed(scene, cars, number) if parameters.rolling_start else _START_SPEED
+            speed = rolling_speed(scene, cars, number) if parameters.rolling_start else _START_SPEED
         speed = max(speed, least)
         car.speed = min(speed, scene.speeds[car.place.segment])
 
@@ -258,63 +247,6 @@ def _prepare_trip(task: DrivingTask, index: int, number: int) -> None:
     if parameters.rolling_start and math.isnan(parameters.initial_speed) and math.isnan(agent.log_delay):
         # It stands while the others are placed, so that they may be near.
         task.city.spacings[number].wanted, car.speed = min(car.speed, batch.worlds[index].queue_speed), 0.0
-
-
-@inline
-def _takes_over(scene: CompiledScene, world: World, cars: Records[Car], number: int, agent: Agent) -> bool:
-    """Make the car that of the agent's track, if it has one and its place is free."""
-    if math.isnan(agent.log_delay):
-        return False
-    start_track(scene.log, cars[number], agent.track, signal_time(world) - agent.log_delay)
-    if world.ticks > 0 and touches_another(cars, number):
-        new_car(cars[number], CONTROLLED)
-        remove(cars[number])
-        agent.log_delay = math.nan
-        return False
-    leave_log(scene, cars[number], CONTROLLED)
-    return True
-
-
-@inline
-def _jitter(scene: CompiledScene, world: World, car: Car, most: float) -> None:
-    """Off the middle of its lane and a little askew, but within the lane."""
-    if most > 0.0:
-        most = clamp(scene.graph.segments[car.place.segment].half_width - _WIDE_CAR / 2, 0.0, most)
-        shift_car(car, 0.0, between(world.dice, -most, most))
-        car.heading += between(world.dice, -most, most) * _ASKEW
-        car.hx, car.hy = math.cos(car.heading), math.sin(car.heading)
-
-
-@inline
-def _rolling_speed(scene: CompiledScene, cars: Records[Car], number: int) -> float:
-    """The road's, if the car can then stop for the next line, and before it must have changed lanes."""
-    car = cars[number]
-    segment, entry = scene.graph.segments[car.place.segment], table_of(scene, car).entries[car.place.segment]
-    car.place.lane, car.place.along = segment.lane, local(segment, car.x, car.y)[0]
-    speed, left = entry_speed(scene, car), entry.time * segment.speed_limit - _LAST_CHANGE
-    if entry.time < scene.graph.horizon:
-        speed = min(speed, math.sqrt(2 * BRAKING * max(left, 0.0)))
-    for other in cars:
-        ahead, right = in_frame(car, other.x - car.x, other.y - car.y)
-        if other.present and ahead > 0.0 and abs(right) < _WIDE_CAR:
-            speed = min(speed, math.sqrt(2 * BRAKING * max(ahead - START_CLEARANCE, 0.0)))
-    return speed
-
-
-@inline
-def _free_start(
-    scene: CompiledScene, world: World, cars: Records[Car], car: Car, short_chance: float
-) -> tuple[int, float]:
-    """The segment, and the least speed to start at. A car that rejoins looks for a wide gap first."""
-    start, (nearest, furthest) = 0, (world.config.goal_distance.low, world.config.goal_distance.high)
-    if short_chance > 0.0 and uniform(world.dice) < short_chance:
-        furthest = nearest + _SHORT_TRIP * (furthest - nearest)
-    for attempt in range(_TRIES):
-        start = draw_trip(scene, world, car, nearest, furthest)
-        choosy = world.ticks > 0 and attempt < _CHOOSY_TRIES
-        if is_free(scene, cars, start, 3 * START_CLEARANCE if choosy else START_CLEARANCE, 0.0):
-            return start, 0.0
-    return roomiest_start(scene, world, cars, car, start)
 
 
 @inline

@@ -38,6 +38,7 @@ LEAST_CLEARANCE = 0.2
 """[m] beside an obstacle."""
 
 _PASSING_GAP = 3.0  # [m] more, which leaves room to pull out
+_SOON = 30.0  # [m] before a leader halts for good
 _SURE_SHARE = 0.75  # of its slope, which a car's nose is sure to move sideways at
 
 
@@ -97,9 +98,8 @@ def behind_occupant(car: Car, station: float, occupant: Occupant, leader: Car) -
     """Behind a leader that slows with no reason, a driver keeps the room to pass it."""
     gap, speed = gap_to(car, station, occupant), max(car.speed, 0.0)
     usual = behind(car, speed, gap, occupant.speed)
-    if occupant.flags & STALLED or (
-        leader.controlled and not leader.claim.is_held_up and occupant.speed < 6.0
-    ):
+    dawdles = leader.controlled and not leader.claim.is_held_up and occupant.speed < 6.0
+    if occupant.flags & STALLED or dawdles or leader.driver.halt_at < leader.driver.odometer + _SOON:
         return min(usual, max(behind(car, speed, gap - _PASSING_GAP, occupant.speed), -BRAKING))
     return usual
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from highway_nav.compiler.jit import helper, inline
 from highway_nav.compiler.records import Records
+from highway_nav.geometry.rays import cast_ray
 from highway_nav.geometry.segments import clamp
 from highway_nav.navigation.matching import local, locate
 from highway_nav.navigation.segments import as_int
@@ -167,6 +168,7 @@ def _borrow(
     length, (along, offset) = end - station + car.length / 2 + _RETURN, local(segment, car.x, car.y)
     if not under_way and (
         length >= min(_LONGEST_PASS, free_run(scene, obstacle.lane, station) + _RETURN / 2)
+        or driver.halt_at - driver.odometer < length
         or (car.controlled and table_of(scene, car).entries[index].cost < length - _RETURN / 2)
         or _has_driver_ahead(scene, occupancy, car, me, segment.lane, segment.station + along, length)
     ):
@@ -266,7 +268,7 @@ def _has_driver_ahead(
 def segment_aside(
     scene: CompiledScene, car: Car, index: int, along: float, aside: float
 ) -> tuple[int, float]:
-    """Another lane's segment `aside` to the right of this point, or -1; and the station there."""
+    """Another lane's segment `aside` to the right of here, past no curb, or -1; and the station there."""
     segment = scene.graph.segments[index]
     x = segment.x + along * segment.ux - aside * segment.uy
     y = segment.y + along * segment.uy + aside * segment.ux
@@ -274,6 +276,10 @@ def segment_aside(
     other = scene.graph.segments[found]
     other_along, other_offset = local(other, x, y)
     is_on_it = other.lane != segment.lane and abs(other_offset) <= other.half_width - 0.5
+    ux, uy = math.copysign(1.0, aside) * segment.ux, math.copysign(1.0, aside) * segment.uy
+    is_on_it = is_on_it and cast_ray(scene.curbs, x, y, np.float64(segment.z), uy, -ux, abs(aside)) == abs(
+        aside
+    )
     return as_int(found) if is_on_it else -1, other.station + other_along
 
 

@@ -47,6 +47,8 @@ def fixed_routes(graph: Graph, rules: NDArray[Any], room: NDArray[np.bool_]) -> 
     stops, termini = np.flatnonzero(room & (left > _TERMINUS_RUN)), np.full(len(chains), -np.inf)
     np.maximum.at(termini, lane[stops], segments["station"][stops])
     termini[chains["successor_count"] == 0] = np.inf
+    # A bus or a truck halts only where others have a lane to pass it on.
+    may_halt = (rules["road_lanes"] > 1) | (chains["successor_count"] == 0)
     tables, tie_breaks = [], np.random.default_rng(0).random(len(before))
     for needs in _NEEDS:
         fits = (curvatures * needs.radius <= 1) & (2 * firsts["half_width"] >= needs.width)
@@ -56,7 +58,10 @@ def fixed_routes(graph: Graph, rules: NDArray[Any], room: NDArray[np.bool_]) -> 
             & ~rules["is_passing_lane"]
         )
         fits &= main_roads(graph, rules) | (not needs.main_roads)
-        is_open, runs = fits[before] & fits[after] & (kinks <= needs.kink), np.where(fits, termini, -np.inf)
+        is_open, runs = (
+            fits[before] & fits[after] & (kinks <= needs.kink),
+            np.where(fits & (may_halt | (not needs.main_roads)), termini, -np.inf),
+        )
         links = np.flatnonzero(is_open)[np.argsort(after[is_open])]
         bounds = np.searchsorted(after[links], np.arange(len(chains) + 1))
         unsettled = np.bincount(before[links], minlength=len(chains))

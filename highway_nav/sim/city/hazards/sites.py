@@ -81,6 +81,8 @@ def plan_hazards(
             draw, kind = uniform(world.dice), 0
             while _SHARES[kind] < draw:
                 kind += 1
+            if kind == STALLED_CAR and world.queue_speed < math.inf:  # A queue would never get past it.
+                continue
             found = find_site(scene, car, hazards[count], kind, distance, distance + _SEARCH)
             if found >= 0.0:
                 count, distance = count + 1, found + _SPACING
