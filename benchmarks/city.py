@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 import highway_nav
-from highway_nav.cli.timing import batch_steps_per_second, yardstick
+from highway_nav.cli.timing import batch_steps_per_second, steps_per_second, yardstick
 from highway_nav.evaluation.baselines import baseline
 
 NEAR, MOVING = 50.0, 0.5  # [m], [m/s]
@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=50_000)
     parser.add_argument("--episodes", type=int, default=8, help="in each of 128 worlds")
     parser.add_argument("--config", type=json.loads, default={})
-    parser.add_argument("--only", nargs="+", default=["expert", "blind", "one-ray", "speed"])
+    parser.add_argument("--only", nargs="+", default=["expert", "blind", "one-ray", "hazards", "speed"])
     arguments = parser.parse_args()
     env_id, config = "nav-city-v0", {"map_seed": arguments.seed}
     if arguments.scenarios:
@@ -115,7 +115,9 @@ def main() -> None:
             highway_nav.FULL_STREETS | {"scenarios": arguments.scenarios, "replay": False},
         )
     config |= arguments.config
-    for driver in [name for name in arguments.only if name != "speed"]:
+    _kept = gym.make_vec(env_id, 512, config=config)  # While it holds the maps, the other batches share them.
+    _kept.reset(seed=0)
+    for driver in [name for name in arguments.only if name not in ("hazards", "speed")]:
         census = Census() if driver == "expert" else None
         tally = trips(env_id, config, driver, 128, arguments.episodes, arguments.seed, census)
         count = tally.pop("trips")
@@ -141,9 +143,20 @@ def main() -> None:
             print(
                 f"  {len(census.pairs)} overlaps in {census.metres / 1000:,.0f} km, by kinds: {dict(kinds)}"
             )
+    for hazard in highway_nav.HAZARDS if "hazards" in arguments.only else ():
+        placed = config | {"hazards": [hazard], "hazard_rate": 0, "goal_distance": [300, 400], "num_maps": 16}
+        for driver, density in (("expert", 0), ("blind", 0), ("expert", 1)):
+            tally = trips(env_id, placed | {"density": density}, driver, 100, 1, arguments.seed)
+            print(
+                f"{hazard}, {driver}, density {density}, of 100:",
+                {key: tally[key] for key in (hazard, "crashed", "success")},
+            )
     for worlds in (256, 1, 16, 1024) if "speed" in arguments.only else ():
         rate = batch_steps_per_second(gym.make_vec(env_id, worlds, config=config), 2.0)
         print(f"{worlds} worlds: {rate:,.0f} steps/s = {rate / yardstick():.2f} C")
+    if "speed" in arguments.only:
+        rate = steps_per_second(gym.make(env_id, config=config | {"num_maps": 8}))
+        print(f"gym.make: {rate:,.0f} steps/s = {rate / yardstick():.2f} C")
 
 
 if __name__ == "__main__":

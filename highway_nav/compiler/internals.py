@@ -147,7 +147,7 @@ class _HelperCompiler(Compiler):
         return result
 
 
-HELPER_OPTIONS = {
+HELPER_OPTIONS: dict[str, Any] = {
     "pipeline_class": _HelperCompiler,
     "no_cfunc_wrapper": True,
     "no_cpython_wrapper": True,

@@ -20,7 +20,7 @@ FULL_STREETS: dict[str, Any] = {
     "rolling_start": True,
     "start_offset": 0.5,
     "goal_distance": [40, 600],
-    "short_trip_chance": 0.15,
+    "short_trip_chance": 0.1,
     "duration": None,
     "route_time_factor": 2.0,
     "red_light_terminal": True,

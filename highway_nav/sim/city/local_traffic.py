@@ -98,8 +98,8 @@ def add_driver(
         )  # It could stop short of the agent.
         leader, own = find_leader(scene, occupancy, car, me, site, car.place.along)
         if leader >= 0:
-            ahead = occupancy.items[leader]
-            car.speed = min(car.speed, _safe_speed(car, gap_to(car, own, ahead), ahead.speed))
+            occupant = occupancy.items[leader]
+            car.speed = min(car.speed, _safe_speed(car, gap_to(car, own, occupant), occupant.speed))
         if prospects(scene, occupancy, car, me, site)[1] > _SMOOTH:
             remove(car)
             return

@@ -33,7 +33,7 @@ UNUSED, PLANNED, STAGED, PLAYING = range(4)
 # less than the second pair.
 AMPLE, LEAST = (0.8, 3.0), (0.4, 4.0)
 
-_DRAWS = 3  # of a kind, where the first finds no place
+_DRAWS = 4  # of a kind, where the first finds no place
 _SHARES = (0.22, 0.34, 0.44, 0.7, 1.0)  # of the drawn ones, by kind, added up
 _SEARCH = 150.0  # [m] past where a drawn one was meant to be
 _WARNING = 15.0  # [m] more than the agent needs to stop from its first speed
@@ -75,8 +75,9 @@ def plan_hazards(
             )
             count, all_fit = count + fits, all_fit and fits
     rate, distance = config.hazard_rate * min(config.density, 1.0) / 1000, max(nearest, NEAREST_HAZARD)
-    for _ in range(min(DRAWN_HAZARDS, len(hazards) - count) if rate > 0.0 else 0):
-        distance -= math.log(1.0 - uniform(world.dice)) / rate
+    for number in range(min(DRAWN_HAZARDS, len(hazards) - count) if rate > 0.0 else 0):
+        # Fairly even spacing leaves few trips with none.
+        distance += (uniform(world.dice) + 0.5 * (number > 0)) / rate
         for _ in range(_DRAWS if distance < agent.progress.remaining else 0):
             draw, kind = uniform(world.dice), 0
             while _SHARES[kind] < draw:
