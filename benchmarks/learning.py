@@ -30,12 +30,14 @@ from navigation_experiment import Curve
 from train_ppo import ENV_ID, WORLDS, Budget, train
 
 PEER_ENVS = 4
-CITY = {"type": "CityDriving"}
+CITY = {"type": "CityDriving", "road_users": 12}
+USUAL = {"progress_reward": 0.05, "idle_reward": -0.5}
 CANDIDATES = {
     "rays": {"observation": {"type": "Driving", "signs": True, "right_of_way": True}},
-    "lane-frame": {"observation": CITY},
-    "strips-alone": {"observation": CITY | {"road_users": 0}},
     "car-frame": {"observation": CITY | {"lane_frame": False}},
+    "twelve-users": {"observation": CITY},
+    "four-users": {"observation": CITY | {"road_users": 4}},
+    "strips-alone": {"observation": CITY | {"road_users": 0}},
     "no-idle-cost": {"observation": CITY, "idle_reward": 0.0},
     "less-progress": {"observation": CITY, "progress_reward": 0.02, "idle_reward": -0.2},
 }
@@ -88,7 +90,7 @@ def city(arguments):
     """Observations and rewards for nav-city-v0, each trained for the same number of steps."""
     results, held = {}, []  # Environments share the maps that any of them holds.
     for name in arguments.candidates:
-        config, curve = CANDIDATES[name], Curve()
+        config, curve = USUAL | CANDIDATES[name], Curve()
         env, start = make_vec_env("nav-city-v0", WORLDS, config), time.process_time()
         budget = Budget(arguments.steps, clock=lambda curve=curve: curve.num_timesteps)
         model = train(env, budget, arguments.seed, [curve])

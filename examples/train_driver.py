@@ -3,13 +3,13 @@
 python examples/train_driver.py --out driver.npz
 highway-nav evaluate --policy driver.npz --suite city
 
-The network first imitates the reference driver, in the states that its own driving leads to (DAgger).
-PPO then takes over, and the weight of imitation fades.
+The network imitates the reference driver, in the states that its own driving leads to (DAgger). Emergencies
+are rare, so it rehearses its worst mistakes, and the seconds before each failure, far more than the rest.
 """
 
 import argparse
 import time
-from collections import Counter
+from collections import Counter, deque
 from pathlib import Path
 
 import gymnasium as gym
@@ -19,7 +19,7 @@ from torch import nn
 
 from highway_nav import storage
 from highway_nav.cli.outputs import Origin, add_overwrite_argument, check_outputs
-from highway_nav.envs.pretrained.network import MOST_ACCELERATION, UNITS, Pursuit, SetNetwork
+from highway_nav.envs.pretrained.network import HARDEST_BRAKING, MOST_ACCELERATION, UNITS, Pursuit, SetNetwork
 from highway_nav.envs.spaces.observations import sensor_for
 from highway_nav.sim.sensors.base import DEFAULT_CONTEXT
 
@@ -39,17 +39,13 @@ FIRST_USER, (USERS, USER_SIZE) = SENSOR.slices["road_users"].start, SENSOR.shape
 # A network that sees its last acceleration and steering learns to repeat them.
 LAST_ACTION = [1, 2]
 
-# The network has no memory, so it can learn at 5 Hz, for half the cost, and then drive at 10 Hz.
+# The network has no memory, so it can learn at 5 Hz, on states that differ more, and then drive at 10 Hz.
 STEP = 0.2  # [s]
 CONFIG = {
     "observation": OBSERVATION,
     "policy_frequency": 1 / STEP,
     "stop_sign_terminal": True,
-    "progress_reward": 0.025,
-    "arrived_reward": 2.5,
-    "stop_sign_reward": -10.0,
-    "idle_reward": -0.2,
-    "speeding_reward": 0.0,  # See `shaping`.
+    "hazard_rate": 12.0,
     "max_map_bytes": 8 << 30,
 }
 VARIED = {
@@ -91,23 +87,31 @@ WORLDS = [
     ),
 ]
 
-ROLLOUT, MINIBATCH, EPOCHS = 32, 2048, 2
-CODES, WIDTH, DEPTH = 64, 256, 3
-DISCOUNT, TRACE, CLIP, VALUE_UNIT = 0.98, 0.9, 0.2, 5.0
-ENDINGS = ("is_success", "crashed", "off_road", "navigation_failure", "red_light", "stop_sign")
+CODES, WIDTH, DEPTH = 96, 256, 3
+LEARNING_RATE = 2e-3
+ROUND = 768  # steps for each update
+# How many states each memory holds, and how many of a minibatch come from it.
+MEMORIES = {"recent": (1_000_000, 1344), "mistakes": (400_000, 512), "failures": (200_000, 192)}
+MISTAKE = np.array([2.5, 0.4]) / UNITS  # [m/s2] and [m] from the reference driver's choice
+RUN_UP, LAST_SECOND = 18, 5  # steps before a failure
+FAILURES = ("crashed", "off_road", "navigation_failure", "red_light", "stop_sign")
 
 
-def schedule(done):
-    """The settings once this share of the training is done."""
-    knots = [0.0, 0.01, 0.2, 0.24, 0.6, 1.0]
-    rows = {
-        "learning_rate": [2e-3, 2e-3, 1e-3, 5e-4, 4e-4, 1e-5],
-        "expert_share": [1.0, 0.0, 0.0, 0.0, 0.0, 0.0],
-        "imitation": [1.0, 1.0, 1.0, 0.3, 0.05, 0.02],
-        "ppo": [0.0, 0.0, 0.0, 1.0, 1.0, 1.0],
-        "noise": [0.3, 0.3, 0.3, 0.35, 0.3, 0.2],
-    }
-    return {name: float(np.interp(done, knots, values)) for name, values in rows.items()}
+def part(observations, name):
+    return observations[:, SENSOR.slices[name]].reshape(-1, *SENSOR.shapes[name])
+
+
+def mirror():
+    """For each value of an observation's mirror image: where it comes from, and its sign."""
+    sources, signs = np.arange(SENSOR.size), np.ones(SENSOR.size, np.float32)
+    sideways = {"ego": [2, 4, 6], "waypoints": 1, "lane": [0, 1, 6], "path": 1, "road_users": [5, 7, 10, 13]}
+    for name, columns in sideways.items():
+        part(signs[None], name)[..., columns] = -1
+    swapped = {"lane_lidar": -np.arange(16), "feasibility": [2, 1, 0], "lane": [0, 1, 2, 4, 3, *range(5, 12)]}
+    for name, order in swapped.items():
+        sources[SENSOR.slices[name]] = sources[SENSOR.slices[name]][order]
+    sources[SENSOR.slices["strips"]] = part(sources[None], "strips")[:, :, [4, 3, 2, 1, 0, 7, 6, 5]].ravel()
+    return sources, signs
 
 
 class Largest(torch.autograd.Function):
@@ -126,7 +130,7 @@ class Largest(torch.autograd.Function):
 
 
 class Network(nn.Module):
-    """`SetNetwork`, with the value of the state as a third output."""
+    """`SetNetwork`, in torch."""
 
     def __init__(self, observations):
         super().__init__()
@@ -136,7 +140,7 @@ class Network(nn.Module):
         self.scale[LAST_ACTION] = 0.0
         self.encoder = nn.ModuleList([nn.Linear(USER_SIZE, CODES), nn.Linear(CODES, CODES)])
         self.trunk = nn.ModuleList(nn.Linear(n, WIDTH) for n in [FIRST_USER + CODES] + [WIDTH] * (DEPTH - 1))
-        self.head = nn.Linear(WIDTH, 3)
+        self.head = nn.Linear(WIDTH, 2)
         # Where the CPU has bfloat16, it is four times as fast. Elsewhere it is slower.
         self.dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
@@ -150,8 +154,7 @@ class Network(nn.Module):
             values = torch.cat([inputs[:, :FIRST_USER], Largest.apply(codes).relu()], 1)
             for layer in self.trunk:
                 values = layer(values).relu_()
-        outputs = self.head(values.float())
-        return outputs[:, :2], outputs[:, 2]
+        return self.head(values.float())
 
     def exported(self):
         """With the scaling of the inputs folded into the first layers."""
@@ -163,7 +166,6 @@ class Network(nn.Module):
             scaled = weights[: len(self.scale[part])]
             scaled *= self.scale[part, None]
             biases -= self.mean[part] @ scaled
-        trunk[-1] = trunk[-1][0][:, :2].copy(), trunk[-1][1][:2]
         return SetNetwork(SENSOR, encoder, trunk)
 
 
@@ -177,28 +179,21 @@ def make_worlds(count, maps):
     return envs
 
 
-def part(observations, name):
-    return observations[:, SENSOR.slices[name]].reshape(-1, *SENSOR.shapes[name])
+def hurry(envs, observations):
+    """Give the reference driver people's habits: a shorter headway, and the speed of the flow.
 
-
-def shaping(observations, info):
-    """Rewards for going with the flow, for comfort, for safe gaps, and for the middle of the lane."""
-    speed, acceleration, steering, limit = part(observations, "ego")[:, :4].T * [[20], [5], [1], [20]]
-    strips = part(observations, "strips")[:, :, 5:]
-    flow = np.where(strips[..., 0] < 0.75, speed[:, None, None] + 10 * strips[..., 1], 0).max(axis=(1, 2))
-    excess, allowed = (
-        info["rewards"]["speeding_reward"],
-        STEP * np.clip(flow - limit, 0.1 * limit, 0.6 * limit),
-    )
-    pace = CONFIG["progress_reward"] * np.minimum(excess, 4 * allowed - 3 * excess)
-    yaw_rate = np.abs(speed * np.tan(steering)) / (10 * part(observations, "size")[:, 0].clip(0.1))
-    discomfort = (speed * yaw_rate - 3.5).clip(0, 3) + 5 * (yaw_rate - 0.8).clip(0, 0.5)
-    discomfort += (-acceleration - 3.0).clip(0) + 0.05 * acceleration**2
-    offset = np.abs(2 * part(observations, "lane")[:, 1]).clip(0, 1.5)
-    # A log's cars cannot brake for the driver, so it must not need those behind it to.
-    own_braking, their_braking = part(observations, "strips")[:, :, 2, 2].T
-    danger = 2 * (own_braking - 0.55).clip(0) + 0.4 * their_braking
-    return pace - STEP * (0.2 * discomfort + 0.06 * offset + danger)
+    A log's cars cannot brake, so they run into a driver who is slower than they expect.
+    """
+    speed, limit = 20 * part(observations, "ego")[:, [0, 3]].T
+    nearest = part(observations, "strips")[:, :, 5:].reshape(len(speed), -1, 3)  # in each of three lanes
+    speeds = speed[:, None] + 10 * nearest[..., 1]
+    flows = (nearest[..., 0] < 0.8) & (speeds > 0.7 * limit[:, None])
+    flow = (speeds * flows).sum(1) / flows.sum(1).clip(1)
+    for_bends = 20 * part(observations, "lane")[:, 10]
+    driver = envs.simulation.state.cars["driver"][:, 0]
+    wanted = np.max([flow + 0.5, 1.08 * limit, 0.97 * speed], axis=0)  # The last makes it slow gently.
+    driver["speed_factor"] = (np.minimum(wanted, for_bends) / limit).clip(1.0, 1.4)
+    driver["headway"], driver["exponent"] = 0.9, 8.0
 
 
 def labels(pursuit, expert_actions):
@@ -209,101 +204,122 @@ def labels(pursuit, expert_actions):
     return wanted / UNITS
 
 
+def brake_in_hindsight(wanted, at_fault):
+    """For the labels before a collision, the latest first.
+
+    The reference driver lets go of the brake once it is too late, and misjudges places that it avoids.
+    """
+    hardest = -HARDEST_BRAKING / UNITS[0]
+    braked = np.flatnonzero(wanted[: 2 * LAST_SECOND, 0].numpy() < 0.9 * hardest)
+    wanted[: max(braked.max(initial=0), LAST_SECOND * at_fault), 0] = float(hardest)
+
+
+class Memory:
+    """The latest so many inputs, with their labels."""
+
+    def __init__(self, size, dtype):
+        self.inputs, self.labels = torch.empty(size, SENSOR.size, dtype=dtype), torch.empty(size, 2)
+        self.added = 0
+
+    def add(self, inputs, labels):
+        rows = (self.added + torch.arange(len(inputs))) % len(self.inputs)
+        self.inputs[rows], self.labels[rows], self.added = inputs, labels, self.added + len(inputs)
+
+    def sample(self, count):
+        rows = torch.randint(min(self.added, len(self.inputs)), (count,))
+        return self.inputs.index_select(0, rows), self.labels.index_select(0, rows)
+
+
 class Trainer:
     def __init__(self, envs, seed):
         torch.manual_seed(seed)
         self.envs, self.random, self.endings = envs, np.random.default_rng(seed), Counter()
         seen = [envs.reset(seed=seed * envs.num_envs)[0]]
-        for _ in range(2 * ROLLOUT):
-            observations, _, terminated, truncated, _ = envs.step(envs.expert_actions())
-            seen.append(observations)
-        self.observations, self.ended = observations, terminated | truncated
-        self.network = network = Network(np.concatenate(seen))
-        hidden = [layer.weight for layer in (network.encoder[1], *network.trunk)]
-        others = [weights for weights in network.parameters() if not any(weights is own for own in hidden)]
+        seen += [envs.step(envs.expert_actions())[0] for _ in range(64)]
+        self.observations, seen, (sources, signs) = seen[-1], np.concatenate(seen), mirror()
+        self.network = Network(np.concatenate([seen, seen[:, sources] * signs]))
+        self.sources, self.signs = torch.from_numpy(sources), torch.from_numpy(signs).to(self.network.dtype)
+        self.noise, self.ages = np.zeros((envs.num_envs, 2)), np.zeros(envs.num_envs, int)
+        self.history = deque(maxlen=RUN_UP)
+        self.memories = {name: Memory(size, self.network.dtype) for name, (size, _) in MEMORIES.items()}
+        hidden = [layer.weight for layer in (self.network.encoder[1], *self.network.trunk)]
+        others = [own for own in self.network.parameters() if not any(own is weight for weight in hidden)]
         self.optimizers = [
-            torch.optim.Muon(hidden, weight_decay=0.02, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.Muon(hidden, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
             torch.optim.Adam(others, betas=(0.9, 0.99), fused=True),
         ]
 
     @torch.no_grad()
-    def collect(self, settings):
-        """One rollout in every world, with each step's advantage."""
-        steps, envs = [], self.envs
-        for _ in range(ROLLOUT):
-            inputs, pursuit = self.network.inputs(self.observations), Pursuit(SENSOR, self.observations)
-            means, values = (outputs.numpy() for outputs in self.network(inputs))
-            wanted = labels(pursuit, envs.expert_actions())
-            noise = self.random.standard_normal(means.shape, np.float32)
-            is_expert = self.random.random((len(means), 1)) < settings["expert_share"]
-            chosen = np.where(is_expert, wanted, means) + settings["noise"] * noise
-            self.observations, rewards, terminated, truncated, info = envs.step(pursuit.actions(chosen))
-            rewards = (rewards + shaping(self.observations, info)) / VALUE_UNIT
-            # The step after an episode's last only starts the next.
-            steps.append((inputs, wanted, chosen, noise, values, rewards, terminated, ~self.ended))
-            self.ended = terminated | truncated
-            self.endings.update({name: info[name][self.ended].sum() for name in ENDINGS})
-            self.endings.update(timeout=(truncated & ~terminated).sum(), trips=self.ended.sum())
-        inputs, *columns = zip(*steps, strict=True)
-        wanted, chosen, noise, values, rewards, terminated, counts = map(np.stack, columns)
-        following, advantage = self.network(self.network.inputs(self.observations))[1].numpy(), 0.0
-        advantages = np.zeros_like(values)
-        for step in reversed(range(ROLLOUT)):
-            surprise = rewards[step] + DISCOUNT * following * ~terminated[step] - values[step]
-            advantages[step] = advantage = (surprise + DISCOUNT * TRACE * advantage) * counts[step]
-            following = values[step]
-        scaled = (advantages - advantages[counts].mean()) / advantages[counts].std()
-        columns = wanted, chosen, -0.5 * (noise**2).sum(-1), scaled, advantages + values
-        return (
-            np.flatnonzero(counts),
-            torch.cat(inputs),
-            *(torch.from_numpy(c).flatten(0, 1) for c in columns),
-        )
+    def drive(self, expert_share):
+        """One step in every world."""
+        envs, random = self.envs, self.random
+        hurry(envs, self.observations)
+        inputs, pursuit = self.network.inputs(self.observations), Pursuit(SENSOR, self.observations)
+        outputs, wanted = self.network(inputs).numpy(), labels(pursuit, envs.expert_actions())
+        # Noise that lasts, and now and then a jolt, show the network how to recover.
+        self.noise = 0.8 * self.noise + 0.05 * random.standard_t(2, outputs.shape).clip(-30, 30)
+        chosen = np.where(random.random((len(outputs), 1)) < expert_share, wanted, outputs) + self.noise
+        self.observations, _, terminated, truncated, info = envs.step(pursuit.actions(chosen))
 
-    def learn(self, settings, rows, *columns):
+        is_mistake = torch.from_numpy((np.abs(outputs - wanted) > MISTAKE).any(1))
+        wanted = torch.from_numpy(wanted)
+        self.history.appendleft((inputs, wanted))
+        self.memories["recent"].add(inputs, wanted)
+        self.memories["mistakes"].add(inputs[is_mistake], wanted[is_mistake])
+        ended, self.ages = terminated | truncated, self.ages + 1
+        for world in np.flatnonzero(terminated & ~info["is_success"]):
+            steps = [(seen[world], label[world]) for seen, label in self.history][
+                : max(self.ages[world] - 1, 1)
+            ]
+            seen, label = map(torch.stack, zip(*steps, strict=True))
+            if info["crashed"][world]:
+                brake_in_hindsight(label, info["at_fault"][world])
+            self.memories["failures"].add(seen, label)
+        self.ages[ended] = 0
+        self.endings.update({name: info[name][ended].sum() for name in ("is_success", *FAILURES)})
+        self.endings.update(timeout=(truncated & ~terminated).sum(), trips=ended.sum())
+
+    def learn(self, learning_rate):
+        parts = []
+        for name, (_, count) in MEMORIES.items():  # A memory that is nearly empty would be learnt by heart.
+            parts.append(
+                self.memories[name if self.memories[name].added > 8 * count else "recent"].sample(count)
+            )
+        inputs, wanted = map(torch.cat, zip(*parts, strict=True))
+        inputs[::2] = inputs[::2].gather(1, self.sources.expand_as(inputs[::2])) * self.signs
+        wanted[::2, 1] *= -1
+        outputs = self.network(inputs)
+        pedal, side = nn.functional.smooth_l1_loss(outputs, wanted, beta=0.5, reduction="none").T
+        # Where the network cannot tell whether to brake hard, it had better.
+        brakes_too_little = (wanted[:, 0] < -2.0 / UNITS[0]) & (outputs[:, 0] > wanted[:, 0])
+        loss = (pedal * (1 + brakes_too_little) + 2 * side).mean()
+        self.network.zero_grad()
+        loss.backward()
         for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = settings["learning_rate"]
-        for _ in range(EPOCHS):
-            for batch in np.array_split(self.random.permutation(rows), -(-len(rows) // MINIBATCH)):
-                # One size for all, since torch keeps a compiled routine for each size that it meets.
-                batch = torch.from_numpy(np.resize(batch, min(MINIBATCH, len(columns[0]))))
-                inputs, wanted, chosen, log_chance, advantage, target = (
-                    c.index_select(0, batch) for c in columns
-                )
-                means, values = self.network(inputs)
-                ratio = (-0.5 * ((chosen - means) / settings["noise"]).square().sum(1) - log_chance).exp()
-                gain = torch.minimum(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage).mean()
-                imitation = 2 * nn.functional.smooth_l1_loss(means, wanted, beta=0.5)
-                loss = settings["imitation"] * imitation - settings["ppo"] * gain
-                loss = loss + (values - target).square().mean()
-                self.network.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-                for optimizer in self.optimizers:
-                    optimizer.step()
-        return imitation.item()
+            optimizer.param_groups[0]["lr"] = learning_rate
+            optimizer.step()
+        return loss.item()
 
-    def train(self, steps, reports=40):
-        rounds, start = max(steps // (ROLLOUT * self.envs.num_envs), 1), time.process_time()
-        for number in range(1, rounds + 1):
-            settings = schedule((number - 1) / rounds)
-            imitation = self.learn(settings, *self.collect(settings))
-            if number * reports // rounds > (number - 1) * reports // rounds:
-                trips = max(self.endings.pop("trips"), 1)
+    def train(self, steps, reports=20):
+        """Yields a line on its progress, so many times."""
+        length, start = max(ROUND // self.envs.num_envs, 1), time.process_time()
+        rounds = max(steps // (length * self.envs.num_envs), 1)
+        for number in range(rounds):
+            for _ in range(length):
+                self.drive(expert_share=1 - number / 200)
+            loss = self.learn(LEARNING_RATE * min((number + 1) / 20, 1 - number / rounds))
+            if (number + 1) * reports // rounds > number * reports // rounds:
+                trips, minutes = max(self.endings.pop("trips"), 1), (time.process_time() - start) / 60
                 shares = ", ".join(f"{name} {count / trips:.1%}" for name, count in self.endings.items())
-                minutes = (time.process_time() - start) / 60
-                print(
-                    f"{number / rounds:4.0%} {minutes:4.1f} min: {shares}; imitation {imitation:.3f}",
-                    flush=True,
-                )
+                yield f"{(number + 1) / rounds:4.0%} {minutes:4.1f} min: {shares}; loss {loss:.3f}"
                 self.endings.clear()
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--steps", type=int, default=5_000_000, help="of 0.2 s (default: %(default)s)")
-    parser.add_argument("--maps", type=int, default=120, help="to train on (default: %(default)s)")
-    parser.add_argument("--worlds", type=int, default=512, help="in the batch (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=21_000_000, help="of 0.2 s (default: %(default)s)")
+    parser.add_argument("--maps", type=int, default=240, help="to train on (default: %(default)s)")
+    parser.add_argument("--worlds", type=int, default=256, help="in the batch (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, help="default: driver.npz")
     add_overwrite_argument(parser)
@@ -323,9 +339,10 @@ def main(argv=None):
 
     torch.set_num_threads(1)
     trainer = Trainer(make_worlds(arguments.worlds, arguments.maps), arguments.seed)
-    trainer.train(arguments.steps)
-    with origin.stamping():
-        trainer.network.exported().save(path, training=training)
+    for line in trainer.train(arguments.steps):
+        with origin.stamping():  # An interruption leaves the latest network.
+            trainer.network.exported().save(path, training=training)
+        print(line, flush=True)
     print(f"Saved {path}, after {time.process_time() / 60:.1f} CPU-minutes in all")
 
 
