@@ -28,7 +28,7 @@ from highway_nav.render.frame import Frame
 from highway_nav.render.renderer import Renderer, map_image
 
 HERE = Path(__file__).parent
-FILM, FILM_START, FILM_SECONDS = "--seed 6 --density 1.5 --size 840x470", 12, 12
+FILM, FILM_START, FILM_SECONDS = "--seed 15 --density 1.5 --size 840x470", 11, 12
 FILM_RATE = 100 / 7  # [1/s] which keeps the file at about 1.5 MB
 WIDTH, HEIGHT = 1120, 840  # Pictures are drawn at twice their size.
 

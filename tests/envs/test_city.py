@@ -72,9 +72,14 @@ def test_the_streets_are_full_of_every_kind():
     seen, speeds = films[..., 1:][near(films)], films[..., 1:]["speed"]
     assert near(films).sum(axis=-1).mean() > 12 and (near(films) & (speeds > 0.5)).sum(axis=-1).mean() > 5
     assert set(seen["kind"]) == {VEHICLE, PEDESTRIAN, CYCLIST}
-    lengths = films["length"][films["present"] & (films["kind"] == VEHICLE)]
-    assert np.histogram(lengths, [3, 4.5, 5.4, 7, 10.5, 13])[0].all()
     assert np.ptp(films["length"][0, :, 0]) > 0.5
+
+
+def test_vehicles_come_in_every_size():
+    envs = city(32, num_maps=1, generation_params={"style": "motorway"})
+    envs.reset(seed=0)
+    lengths = envs.road_users["length"][envs.road_users["present"]]
+    assert np.histogram(lengths, [3, 4.5, 5.4, 7, 10.5, 13])[0].all()
 
 
 @pytest.mark.parametrize("config", [None, {"policy_frequency": 2}])

@@ -41,8 +41,9 @@ def starting_room(graph: Graph, lanes: NDArray[Any], zones: NDArray[Any]) -> NDA
         )
         spare[within] = np.minimum(spare[within], clear)
     spare -= 1e3 * (segments["connector"] | segments["forbidden"] | lanes["is_passing_lane"][lane])
-    spare -= 1e2 * lanes["is_trap"][lane]
-    return spare >= min(0.0, spare.max())
+    room = spare >= min(0.0, spare.max())
+    open_room = room & ~lanes["is_trap"][lane]  # A map may be nothing but a small loop.
+    return open_room if open_room.any() else room
 
 
 def entry_segments(road_map: RoadMap, graph: Graph, lanes: NDArray[Any]) -> NDArray[np.int64]:
