@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 import imageio.v3 as iio
-import pytest
 
 from highway_nav.cli import head_start
 from highway_nav.cli.main import main
@@ -15,13 +14,13 @@ def test_demo_arrives_and_draws_its_path(tmp_path, capsys):
     assert (iio.imread(tmp_path / "demo.png")[..., :3] == (0x19, 0xC3, 0xFF)).all(axis=-1).sum() > 500
 
 
-@pytest.mark.parametrize("name", ["step", "reference_actions"])
-def test_a_head_start_compiles_the_very_kernel_that_an_environment_runs(name):
-    env, kernel = town(), head_start._KERNELS[name]
+def test_a_head_start_compiles_the_very_kernels_that_an_environment_runs():
+    env, kernels = town(), (head_start.step, head_start.reference_actions)
     env.step(env.expert_action())
-    known = len(kernel.signatures)
-    head_start._compile(name)
-    assert len(kernel.signatures) == known and not head_start._belongs_in_cache(name)
+    known = [len(kernel.signatures) for kernel in kernels]
+    head_start._compile()
+    assert [len(kernel.signatures) for kernel in kernels] == known
+    assert not any(map(head_start._belongs_in_cache, kernels))
 
 
 def test_bench_prints_a_figure_for_each_interface(capsys):
