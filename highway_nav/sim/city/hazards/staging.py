@@ -9,10 +9,7 @@ from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.matching import local
 from highway_nav.sim.city.circles import BAND, is_out_of_sight, radius_for
 from highway_nav.sim.city.config import CUT_IN, HARD_STOP, JAYWALKER, RED_LIGHT_RUNNER, STALLED_CAR
-from highway_nav.sim.city.hazards.sites import (
-    STAGED,
-    UNUSED,
-)
+from highway_nav.sim.city.hazards.sites import STAGED, UNUSED
 from highway_nav.sim.city.local_traffic import announce
 from highway_nav.sim.city.parked import put_in_place
 from highway_nav.sim.city.pedestrians import face, new_pedestrian, roadside_from
@@ -68,20 +65,7 @@ def stage_hazard(
         return
     actor = cars[slot]
     if hazard.kind == JAYWALKER:
-        ux, uy = -segment.uy * scene.streets.curb_side * 1.0, segment.ux * scene.streets.curb_side * 1.0
-        near, far = (
-            roadside_from(scene, x, y, segment.z, ux, uy),
-            roadside_from(scene, x, y, segment.z, -ux, -uy),
-        )
-        new_pedestrian(world, actor, x + ux * near, y + uy * near, segment.z)
-        face(actor, -ux, -uy)
-        actor.walk.x, actor.walk.y, actor.walk.leg, actor.walk.stage = (
-            x - ux * far,
-            y - uy * far,
-            -1,
-            LINGERING,
-        )
-        actor.driver.until_release = math.inf
+        _stand_at_curb(scene, world, actor, hazard.start)
     elif hazard.kind == CUT_IN and hazard.way >= 0:
         put_in_place(scene, world, actor, scene.streets.places[hazard.way], False, False)
     else:
@@ -96,6 +80,21 @@ def stage_hazard(
         announce(scene, occupancy, actor, slot)
     actor.driver.habits |= SCRIPTED
     hazard.actor, hazard.actor_id, hazard.stage = slot, world.next_id, STAGED
+
+
+@inline
+def _stand_at_curb(scene: CompiledScene, world: World, actor: Car, index: int) -> None:
+    """A pedestrian beside this segment, who faces the far side of the street."""
+    segment, side = scene.graph.segments[index], float(scene.streets.curb_side)
+    x, y = centre(segment)
+    ux, uy = -segment.uy * side, segment.ux * side
+    near = roadside_from(scene, x, y, segment.z, ux, uy)
+    far = roadside_from(scene, x, y, segment.z, -ux, -uy)
+    new_pedestrian(world, actor, x + ux * near, y + uy * near, segment.z)
+    face(actor, -ux, -uy)
+    actor.walk.x, actor.walk.y = x - ux * far, y - uy * far
+    actor.walk.leg, actor.walk.stage = -1, LINGERING
+    actor.driver.until_release = math.inf
 
 
 @inline

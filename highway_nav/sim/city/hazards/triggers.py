@@ -7,6 +7,7 @@ from highway_nav.compiler.records import Records
 from highway_nav.geometry.segments import clamp, norm
 from highway_nav.navigation.lateral import centre
 from highway_nav.navigation.matching import local
+from highway_nav.navigation.tables import lane_after
 from highway_nav.sim.city.config import CUT_IN, HARD_STOP, JAYWALKER, RED_LIGHT_RUNNER, STALLED_CAR
 from highway_nav.sim.city.hazards.sites import (
     AMPLE,
@@ -188,25 +189,14 @@ def _cut_in(
     actor, car = cars[hazard.actor], cars[me]
     if actor.role != PARKED:
         pace(scene, actor, car, hazard)
-    # If the agent comes up in its own lane, it first moves over.
     is_followed = (
         actor.role != PARKED and _gap_to_agent(scene, occupancy, actor, actor.place.segment, me) < math.inf
     )
     if is_followed or actor.place.vacated >= 0:
-        actor.driver.top_speed = SLOW_PACE * scene.speeds[actor.place.segment]
+        _move_over(scene, occupancy, actor, hazard.actor)
+        return False
     for side in (-1, 1):
         target = actor.place.segment if actor.role == PARKED else segment_beside(scene, actor, side)
-        if (
-            is_followed
-            and target >= 0
-            and actor.place.vacated < 0
-            and has_run_for_change(scene, actor, target)
-        ):
-            own, imposed, _ = prospects(scene, occupancy, actor, hazard.actor, target)
-            if is_safe(own, imposed, 1.0):
-                begin_change(scene, occupancy, actor, hazard.actor, target)
-        if is_followed or actor.place.vacated >= 0:
-            continue
         gap, closing = _gap_to_agent(scene, occupancy, actor, target, me), car.speed - actor.speed
         latest = room_to_stop(closing, AMPLE) + 4.0 + 0.3 * car.speed + _platoon(scene, occupancy, car, me)
         if not room_to_stop(closing, LEAST) + 2.0 < gap < latest:
@@ -224,6 +214,18 @@ def _cut_in(
             actor.driver.top_speed, actor.driver.habits = max(actor.speed, _SLOWEST_CUT), SCRIPTED
             return True
     return False
+
+
+@inline
+def _move_over(scene: CompiledScene, occupancy: Occupancy, actor: Car, slot: int) -> None:
+    """Out of the agent's lane, so that it has a lane to cut in from."""
+    actor.driver.top_speed = SLOW_PACE * scene.speeds[actor.place.segment]
+    for side in (-1, 1):
+        target = segment_beside(scene, actor, side)
+        if target >= 0 and actor.place.vacated < 0 and has_run_for_change(scene, actor, target):
+            own, imposed, _ = prospects(scene, occupancy, actor, slot, target)
+            if is_safe(own, imposed, 1.0):
+                begin_change(scene, occupancy, actor, slot, target)
 
 
 @helper
@@ -255,8 +257,7 @@ def _run_red(
     driver, time = actor.driver, signal_time(world)
     if driver.habits & RUNS_RED and actor.claim.held > driver.odometer:
         return True
-    lane = scene.graph.lanes[actor.place.lane]
-    crossing = scene.graph.successors[lane.first_successor + table_of(scene, actor).entries[lane.last].ahead]
+    crossing = lane_after(scene.graph, table_of(scene, actor), scene.graph.lanes[actor.place.lane])
     seconds = math.sqrt(2 * to_site / RUNNERS_ACCELERATION)
     latest = max(
         room_to_stop(car.speed, AMPLE) + 4.0,
@@ -266,7 +267,7 @@ def _run_red(
     is_time &= car.claim.held > car.driver.odometer
     if car.speed < STANDING and room < _PLATOON and light_on(scene, own, time - _HEAD_START) == RED:
         is_time = light_on(scene, own, time + _HEAD_START) != RED
-    if is_time and light_on(scene, crossing, time) == RED:
+    if is_time and crossing >= 0 and light_on(scene, crossing, time) == RED:
         driver.habits, driver.halt_at = driver.habits | RUNS_RED | IGNORES_AGENTS, math.inf
     elif driver.habits & RUNS_RED:
         driver.habits, driver.halt_at = SCRIPTED | KEEPS_LANE, driver.odometer

@@ -37,9 +37,8 @@ def build_legs(road_map: RoadMap, graph: Graph, roadsides: Roadsides) -> NDArray
     ways = _on_pavements(road_map, graph) if len(road_map.pavements) else _beside_streets(graph, roadsides)
     points, z, footways = ways
     footways = _clear(graph, points, z, footways)
-    used, ends = (
-        np.flatnonzero(test(np.bincount(footways.ravel(), minlength=len(z)))) for test in (np.sign, _is_one)
-    )
+    degrees = np.bincount(footways.ravel(), minlength=len(z))
+    used, ends = np.flatnonzero(degrees), np.flatnonzero(degrees == 1)
     footways = np.vstack([footways, _clear(graph, points, z, _nearest(points, ends, ends, 2, _JOIN))])
     jaywalks = _jaywalks(graph, points, z, footways)
     curbs, heights, signalled = _crossing_ends(road_map, graph)
@@ -52,10 +51,6 @@ def build_legs(road_map: RoadMap, graph: Graph, roadsides: Roadsides) -> NDArray
     lanes = np.full(len(pairs), -1)
     lanes[kinds == MARKED_CROSSING] = signalled
     return _both_ways(_Network(points, z, pairs), kinds, lanes)
-
-
-def _is_one(counts: NDArray[Any]) -> NDArray[np.bool_]:
-    return counts == 1
 
 
 def _as_points(values: NDArray[np.float64]) -> Points:
@@ -132,16 +127,13 @@ def _jaywalks(graph: Graph, points: Points, z: NDArray[Any], footways: Pairs) ->
 def _crossing_ends(road_map: RoadMap, graph: Graph) -> tuple[Points, NDArray[Any], NDArray[Any]]:
     """Where pedestrians wait, two points for each crossing; their heights; and each `Leg.signalled`."""
     strips = road_map.crossings
-    ends, z = (
-        np.column_stack([_as_points(strips["start"]), _as_points(strips["end"])]),
-        strips["height"].repeat(2),
-    )
+    ends = np.column_stack([_as_points(strips["start"]), _as_points(strips["end"])])
+    z = strips["height"].repeat(2)
     along = np.diff(ends, axis=1) / np.abs(np.diff(ends, axis=1))
-    places, outwards = ends.ravel(), (along * np.array([-1, 1])).ravel()
-    for step in (_CURB_GAP, 0.5, 0.5, 0.5):
-        places = places + outwards * step * (
-            (step == _CURB_GAP) | (clearances(graph, places, z)[0] < _LANE_GAP)
-        )
+    outwards = (along * np.array([-1, 1])).ravel()
+    places = ends.ravel() + outwards * _CURB_GAP
+    for _ in range(3):  # A crossing may be drawn short of the curb.
+        places = places + outwards * 0.5 * (clearances(graph, places, z)[0] < _LANE_GAP)
     kept = (clearances(graph, places, z)[0] >= _LANE_GAP).reshape(-1, 2).all(axis=1)
     return places[kept.repeat(2)], z[kept.repeat(2)], _signalled_lanes(graph, ends[kept])
 
