@@ -23,7 +23,7 @@ def test_it_is_small_and_needs_no_torch():
 
 def test_it_drives_unseen_cities_comfortably():
     result = evaluate("pretrained", episodes=40, maps=2)
-    assert result.env_id == "nav-city-v0" and result.success_rate >= 0.6 and result.comfort > 0.9
+    assert result.env_id == "nav-city-v0" and result.success_rate >= 0.85 and result.comfort > 0.9
 
 
 def test_it_takes_over_logged_cars_of_any_size_and_speed():
