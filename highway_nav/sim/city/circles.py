@@ -15,6 +15,7 @@ from highway_nav.sim.chance import below, uniform
 from highway_nav.sim.scenes.streets.records import SITE_SCALE
 from highway_nav.sim.state import ABSENT, EXTERNAL, SCRIPTED, Agent, Car, World, remove
 from highway_nav.sim.traffic.stop_lines import FIRM_BRAKING
+from highway_nav.sim.vehicles.braking import stopping_distance
 
 BAND = 12.0
 """[m] wide."""
@@ -29,7 +30,7 @@ _QUEUE_WIDTH, _QUEUE_FAN = 12.0, 0.3  # [m] beside the agent, and more for each 
 
 @inline
 def braking_distance(speed: float) -> float:
-    return speed * (speed / (2 * FIRM_BRAKING) + _REACTION)
+    return stopping_distance(speed, _REACTION, FIRM_BRAKING)
 
 
 @inline

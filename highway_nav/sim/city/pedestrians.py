@@ -32,6 +32,7 @@ from highway_nav.sim.state import (
 )
 from highway_nav.sim.traffic.announcing import add_walker
 from highway_nav.sim.traffic.occupancy import SIGNALS, Occupancy, first_occupant, is_ignored, next_occupant
+from highway_nav.sim.vehicles.braking import stopping_distance
 from highway_nav.sim.vehicles.placing import new_car
 
 _SIZE = 0.6  # [m]
@@ -212,7 +213,7 @@ def _may_cross(scene: CompiledScene, occupancy: Occupancy, world: World, cars: R
             if cars[occupant.car].role == WALKING or occupant.flags == SIGNALS or is_ignored(car, occupant):
                 continue
             speed, reach = max(occupant.speed, 0.0), ground.half_length + occupant.half_length
-            stopping = speed * (speed / (2 * braking) + _REACTION) + 1.0 if speed > STANDING else 0.0
+            stopping = stopping_distance(speed, _REACTION, braking) + 1.0 if speed > STANDING else 0.0
             if -reach < apart < reach + stopping:
                 return False
     path = occupancy.trial[0]

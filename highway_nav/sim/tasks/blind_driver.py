@@ -17,6 +17,7 @@ from highway_nav.sim.engine.step import reference_actions
 from highway_nav.sim.engine.task import Task
 from highway_nav.sim.state import Car, drop_claim
 from highway_nav.sim.steering import USUAL_SLOPE
+from highway_nav.sim.tasks.driving_expert import CREEPING
 from highway_nav.sim.traffic.following import behind
 from highway_nav.sim.vehicles.controls import (
     DISCRETE,
@@ -35,7 +36,6 @@ RAY_RANGE = 100.0
 """[m]"""
 
 _SLOWER_BELOW, _FASTER_ABOVE = -0.5, 1.0  # [m/s2] that the ray allows, for meta-actions
-_CREEPING = 0.01  # [m/s]
 
 
 class BlindDriver:
@@ -145,6 +145,6 @@ def _held_back(
         return action_for(controls, order), 0.0
     set_controls(controls, car, first, second)
     # A pedal with few positions would round a gentle halt to nothing, and the car would creep on.
-    if controls.kind != DISCRETE or car.speed < _CREEPING:
+    if controls.kind != DISCRETE or car.speed < CREEPING:
         most = max(most, -car.speed / hold)
     return as_action(controls, most, car.steering) if most < car.acceleration else (first, second)

@@ -22,7 +22,7 @@ from highway_nav.sim.traffic.occupancy import STALLED, Occupancy
 from highway_nav.sim.traffic.planning import plan
 from highway_nav.sim.traffic.right_of_way import is_clear_passage
 from highway_nav.sim.traffic.stop_lines import FIRM_BRAKING
-from highway_nav.sim.vehicles.braking import to_slow_down
+from highway_nav.sim.vehicles.braking import stopping_distance, to_slow_down
 from highway_nav.sim.vehicles.controls import (
     CONTINUOUS,
     DISCRETE,
@@ -41,7 +41,7 @@ from highway_nav.sim.vehicles.dynamics import Controls, jerk_along, steering_alo
 _UNDER_WAY = 0.7  # [m] out of its lane's centre, a change is only given up in an emergency
 _DISCRETE_SPEED = 9.0  # [m/s] Any faster, one jerk of the wheel would leave the lane.
 _DISCRETE_WOBBLE = 0.6  # [m] that such a wheel adds to the car's width
-_CREEPING = 0.01  # [m/s]
+CREEPING = 0.01  # [m/s]
 _EDGING_SPEED, _EDGING_GAP = 3.0, 0.5  # [m/s], [m]
 _ONE_CHANGE = 1.5  # [m] short of its target lane's centre, a car is not sent on to the next
 _LAST_CHANCE = 8.0  # [m] before its lane stops leading to the goal, the driver waits for a gap
@@ -200,10 +200,10 @@ def _discrete_pedal(controls: Controls, car: Car, acceleration: float, stop: flo
     for position in range(controls.per_axis - 1, -1, -1):
         pedal = controls.min_acceleration + position * notch
         then = max(speed + pedal * hold, 0.0)
-        if (speed + then) / 2 * hold + then * (then / (2 * braking) + hold / 2) < stop + 0.5:
+        if (speed + then) / 2 * hold + stopping_distance(then, hold / 2, braking) < stop + 0.5:
             break
     acceleration, to_halt = min(acceleration, pedal), -speed / hold
-    if speed > _CREEPING and (pedal < -notch / 4 or acceleration < to_halt):
+    if speed > CREEPING and (pedal < -notch / 4 or acceleration < to_halt):
         # It may have no position that ends at a standstill. Rolling back a little beats creeping on.
         return min(max(acceleration, to_halt), -notch)
     return min(max(acceleration, to_halt), max(pedal, 0.0))

@@ -15,6 +15,7 @@ from highway_nav.sim.steering import roll
 from highway_nav.sim.traffic.occupancy import (
     Occupancy,
 )
+from highway_nav.sim.vehicles.braking import stopping_distance
 
 ALIGNED = 0.8
 """The cosine between cars in a queue."""
@@ -80,7 +81,7 @@ def safe_way(
     is_starting = cars[me].claim.manoeuvre == WARY and cars[me].speed < _STARTING
     crosser = crossing_car(cars, me, 1.0) if is_starting else -1
     if not cars[me].claim.presses_on:
-        limit = min(limit, _STARTING + cars[me].speed * (1.0 + cars[me].speed / (2 * BRAKING)))
+        limit = min(limit, _STARTING + stopping_distance(cars[me].speed, 1.0, BRAKING))
     return (0.0, crosser) if crosser >= 0 else free_way(scene, occupancy, cars, me, limit)
 
 
@@ -93,7 +94,7 @@ def crossing_car(cars: Records[Car], me: int, direction: float) -> int:
     for number in range(len(cars)):
         other = cars[number]
         if other.present and other.speed > STANDING and other.claim.manoeuvre <= WARY:
-            run = other.length / 2 + other.speed * (1.0 + other.speed / (2 * BRAKING))
+            run = other.length / 2 + stopping_distance(other.speed, 1.0, BRAKING)
             is_following = direction * in_frame(car, other.x - car.x, other.y - car.y)[0] < -car.length / 2
             is_following &= car.hx * other.hx + car.hy * other.hy > ALIGNED
             near = distance_to_segment(x - other.x, y - other.y, run * other.hx, run * other.hy) < _PASSING

@@ -30,7 +30,7 @@ from highway_nav.sim.traffic.occupancy import (
     next_occupant,
 )
 from highway_nav.sim.traffic.stop_lines import FIRM_BRAKING, free_run
-from highway_nav.sim.vehicles.braking import MAX_LANES_AHEAD, to_slow_down
+from highway_nav.sim.vehicles.braking import MAX_LANES_AHEAD, stopping_distance, to_slow_down
 
 _CLEARANCE = 0.6  # [m] that a driver likes to keep beside an obstacle
 _CYCLISTS_CLEARANCE = 0.45  # [m] at least
@@ -349,7 +349,7 @@ def _is_free(
         speed = max(occupant.speed, 0.0)
         run = speed * seconds
         if car.driver.waiting_time > _PATIENCE:  # By now, others will stop for it.
-            run = min(run, speed * (speed / (2 * BRAKING) + 1.0))
+            run = min(run, stopping_distance(speed, 1.0, BRAKING))
         nose = occupant.station + occupant.half_length + run
         is_near = nose > first and occupant.station - occupant.half_length < last
         if occupant.car != me and is_near and _is_in_way(car, occupant, offset):

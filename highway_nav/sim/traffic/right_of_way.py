@@ -48,7 +48,7 @@ from highway_nav.sim.traffic.stop_lines import (
     next_zone,
     rank_under,
 )
-from highway_nav.sim.vehicles.braking import to_slow_down
+from highway_nav.sim.vehicles.braking import stopping_distance, to_slow_down
 
 # How a passage is looked at: asked for, held but not yet entered, or past the point of stopping.
 _ASKING, _HOLDING, _COMMITTED = range(3)
@@ -120,7 +120,7 @@ def claim_way(
                 IN_JUNCTION if line < inside else rank_under(light_on(scene, scene.lanes[lane].guard, time))
             )
         too_soon = (
-            mode == _ASKING and room > speed * (speed / (2 * BRAKING) + max(1.0, 2 * dt)) + HALTING_ROOM
+            mode == _ASKING and room > stopping_distance(speed, max(1.0, 2 * dt), BRAKING) + HALTING_ROOM
         )
         lane, zone, station, end, limit = _survey(
             scene, occupancy, cars, car, me, lane, zone, station, -1 if too_soon else mode, granted, time, dt

@@ -12,6 +12,12 @@ MAX_LANES_AHEAD = 32
 
 
 @inline
+def stopping_distance(speed: float, reaction: float, braking: float) -> float:
+    """For a driver who starts to brake after `reaction` seconds."""
+    return speed * (speed / (2 * braking) + reaction)
+
+
+@inline
 def to_slow_down(speed: float, target: float, distance: float, dt: float) -> float:
     """The most that a car may accelerate for `dt`, and still be down to `target` within `distance`."""
     half = BRAKING * dt / 2
@@ -29,7 +35,7 @@ def for_bends(scene: CompiledScene, car: Car, index: int, along: float, dt: floa
             speed, scene.speeds[index + 1] * car.driver.speed_factor, segment.length - along, dt
         )
     chain = graph.lanes[segment.lane]
-    ahead, reach = chain.length - segment.station - along, speed * (speed / (2 * BRAKING) + 2 * dt) + 1.0
+    ahead, reach = chain.length - segment.station - along, stopping_distance(speed, 2 * dt, BRAKING) + 1.0
     for _ in range(MAX_LANES_AHEAD):
         lane = lane_after(graph, table_of(scene, car), chain) if ahead < reach else -1
         if lane < 0:

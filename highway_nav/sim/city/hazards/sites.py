@@ -25,6 +25,7 @@ from highway_nav.sim.scenes.streets.records import TOWN_SPEED
 from highway_nav.sim.state import Agent, Car, Hazard, World
 from highway_nav.sim.traffic.obstacles import segment_aside
 from highway_nav.sim.traffic.stop_lines import free_run
+from highway_nav.sim.vehicles.braking import stopping_distance
 
 # A hazard's stages. Once STAGED it has its actor, and once PLAYING it has been set off.
 UNUSED, PLANNED, STAGED, PLAYING = range(4)
@@ -52,7 +53,7 @@ _ACROSS = 0.6  # the cosine between two roads that cross
 
 @inline
 def room_to_stop(speed: float, allowance: tuple[float, float]) -> float:
-    return max(speed, 0.0) * (allowance[0] + speed / (2 * allowance[1]))
+    return stopping_distance(max(speed, 0.0), allowance[0], allowance[1])
 
 
 @helper

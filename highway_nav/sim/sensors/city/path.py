@@ -76,7 +76,7 @@ def lane_path(scene: CompiledScene, car: Car, agent: Agent, path: Records[Piece]
         _place(graph, car, index, station + KNOTS[knot] - KNOTS[ABREAST - 1], path[knot])
 
     # Squared speeds from which braking would be in time for each segment ahead.
-    index, start, knot, for_bends, advised = first, -along, ABREAST + 0, math.inf, math.inf
+    index, start, knot, for_bends, advised = first, -along, as_int(ABREAST), math.inf, math.inf
     while True:
         piece, following = graph.segments[index], segment_after(graph, table, index)
         run_up = 2 * BRAKING * max(start, 0.0)
